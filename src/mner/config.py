@@ -1,0 +1,128 @@
+"""Every setting of a model and its training, and the presets. Unknown keys are errors."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from mner.errors import InputError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class TextConfig(Section):
+    encoder: str = "FacebookAI/roberta-base"
+    max_pieces: int = Field(128, ge=8)
+    shorten_urls: bool = True
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class ImageConfig(Section):
+    encoder: str | None = "microsoft/resnet-50"
+    frozen: bool = False
+    size: int = Field(224, ge=16, le=1024)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class CuaConfig(Section):
+    width: int = Field(512, ge=2)
+    layers: int = Field(3, ge=1)
+    heads: int = Field(8, ge=1)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    alignment: bool = True
+    fusion: Literal["variational", "epistemic", "aleatoric", "gate"] = "variational"
+    contrastive_weight: float = Field(0.3, ge=0)
+    kl_weight: float = Field(0.01, ge=0)
+    temperature: float = Field(0.07, gt=0)
+
+    @model_validator(mode="after")
+    def _width_divides(self) -> Self:
+        if self.width % 2 or self.width % self.heads:
+            raise ValueError("width must be even and a multiple of heads")
+        return self
+
+
+class TrainConfig(Section):
+    epochs: int = Field(30, ge=1)
+    patience: int = Field(5, ge=1)
+    batch_size: int = Field(12, ge=1)
+    accumulation: int = Field(2, ge=1)
+    text_lr: float = Field(2e-5, ge=0)
+    image_lr: float = Field(1e-5, ge=0)
+    head_lr: float = Field(5e-4, ge=0)
+    weight_decay: float = Field(0.01, ge=0)
+    warmup: float = Field(0.1, ge=0, lt=1)
+    clip: float = Field(1.0, gt=0)
+    seed: int = Field(0, ge=0, lt=2**32)
+    holdout: float = Field(0.1, gt=0, lt=1)
+    orphans: Literal["keep", "drop"] = "keep"
+    precision: Literal["auto", "fp32"] = "auto"
+    checkpoint_minutes: float = Field(10, ge=0)
+
+
+class Config(Section):
+    model: Literal["cua", "text"] = "cua"
+    text: TextConfig = TextConfig()
+    image: ImageConfig = ImageConfig()
+    cua: CuaConfig = CuaConfig()
+    train: TrainConfig = TrainConfig()
+
+    def updated(self, settings: Mapping[str, Any]) -> "Config":
+        """A copy with `settings` applied. Their keys may be dotted (`train.epochs`) or nested."""
+        values = self.model_dump()
+        known = [key for key, _ in flatten(values)]
+        for key, value in flatten(settings):
+            if key not in known:
+                near = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, 1)
+                hint = f"Did you mean {' or '.join(near)}?" if near else f"The settings are {', '.join(known)}."
+                raise InputError(f'"{key}" is not a setting. {hint}')
+            section, _, name = key.rpartition(".")
+            (values[section] if section else values)[name] = value
+        try:
+            return Config.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"setting {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+DEFAULT_PRESET = "cua"
+PRESETS: dict[str, dict[str, Any]] = {
+    "cua": {},
+    "text": {
+        "model": "text",
+        "image.encoder": None,
+        "train": {"epochs": 8, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 1e-3},
+    },
+}
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def preset_config(name: str) -> Config:
+    if name not in PRESETS:
+        raise InputError(f'"{name}" is not a preset. Choose one of {", ".join(PRESETS)}.')
+    return Config().updated(PRESETS[name])
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML or JSON file."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        settings = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot read these settings ({error}). Give a TOML or JSON file in UTF-8.") from None
+    if not isinstance(settings, dict):
+        raise InputError(f'{path}: settings are an object, such as {{"train": {{"epochs": 5}}}}.')
+    return settings

@@ -1,0 +1,58 @@
+"""The model folder: its file names and its manifest."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from mner.config import Config, Section
+from mner.errors import InputError
+from mner.text.words import SplitRule
+
+FORMAT_VERSION = 1
+MANIFEST = "mner.json"
+TOKENIZER = "tokenizer.json"
+TEXT_ENCODER = "text_encoder"
+IMAGE_ENCODER = "image_encoder"
+HEAD = "head.safetensors"
+METRICS = "metrics.jsonl"
+CARD = "README.md"
+
+
+class ImageSettings(Section):
+    """What each channel, on a scale of 0 to 1, is shifted and divided by."""
+
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+class Manifest(Section):
+    format_version: int = FORMAT_VERSION
+    labels: list[str]
+    split_rule: SplitRule
+    image: ImageSettings | None
+    config: Config
+    training: dict[str, Any] = Field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        values = json.loads(path.read_bytes())
+        if (version := values["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: the model has format {version}, and this mner reads up to {FORMAT_VERSION}. Upgrade mner."
+            )
+        return Manifest.model_validate(values)
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
+        raise InputError(f"{path}: the manifest is damaged ({error}). Copy or train the model again.") from None
+
+
+def could_be_hub_name(name: str) -> bool:
+    """False for what is plainly a path, so that a mistyped one is never sent to the hub."""
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name)) and not Path(name.partition("/")[0]).exists()
