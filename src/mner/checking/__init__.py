@@ -1,0 +1,1 @@
+"""`mner check`: what is in a data set, and what is wrong with it."""

@@ -1,0 +1,56 @@
+"""Parquet, a batch of rows at a time."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from mner.errors import InputError, require
+from mner.formats.frames import clean, name_tags
+from mner.formats.json_files import to_json
+from mner.formats.lines import Row
+from mner.formats.table import spooled
+
+_BATCH = 256
+
+
+def read_parquet(path: Path) -> Iterator[Row]:
+    require("parquet", f"{path}: reading Parquet")
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            written = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+            features = written.get("info", {}).get("features", {})
+            records = (record for batch in file.iter_batches(_BATCH) for record in batch.to_pylist())
+            for number, record in enumerate(records, 1):
+                yield Row(f"{path}: row {number}", name_tags(clean(record), features))
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: not a readable Parquet file ({error}). Write or copy it again.") from None
+
+
+def write_parquet(records: Iterable[dict[str, Any]], path: Path) -> None:
+    """A column of mixed or nested values is stored as JSON text."""
+    require("parquet", "Writing Parquet")
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    string, integer, real = pa.string(), pa.int64(), pa.float64()
+    entity = pa.struct(
+        {"start": integer, "end": integer, "label": string, "text": string, "score": real, "orphan": pa.bool_()}
+    )
+    types = {"str": string, "int": integer, "float": real, "float int": real, "bool": pa.bool_()}
+    types["strings"] = pa.list_(string)
+    with spooled(records) as (columns, rows):
+        native = {name: types.get(" ".join(sorted(kinds))) for name, kinds in columns.items()}
+        if "entities" in native:
+            native["entities"] = pa.list_(entity)
+        schema = pa.schema({name: string if kind is None else kind for name, kind in native.items()})
+        as_text = [name for name, kind in native.items() if kind is None]
+        with pq.ParquetWriter(path, schema) as writer:
+            while batch := list(islice(rows, 16 * _BATCH)):
+                for row in batch:
+                    row |= {name: to_json(row[name]) for name in as_text if not isinstance(row.get(name), str | None)}
+                writer.write_table(pa.Table.from_pylist(batch, schema))
