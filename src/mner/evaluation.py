@@ -1,0 +1,49 @@
+"""Scoring a tagger, or any system's saved predictions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mner.formats.reading import list_splits, read, source_name
+from mner.post import Post
+from mner.progress import progress_bar
+from mner.runtime.tagger import Tagger
+from mner.runtime.tally import Tally
+from mner.scoring.joining import comparable, join
+from mner.scoring.labels import check_labels, label_places, labelled
+from mner.scoring.scores import Scores, score_entities
+
+
+def evaluate(tagger: Tagger, data: Any, *, split: str | None = None, **options: Any) -> Scores:
+    """Tag labelled posts and score the result. Of a folder, the test split is used unless `split` names another."""
+    return evaluate_posts(tagger, gold_posts(data, split, options), options.get("label_map", {}))
+
+
+def gold_posts(data: Any, split: str | None, options: Mapping[str, Any]) -> list[Post]:
+    return labelled(_read_all(data, split, options), source_name(data))
+
+
+def evaluate_posts(tagger: Tagger, posts: list[Post], label_map: Mapping[str, str]) -> Scores:
+    check_labels(label_places(posts), tagger.labels, "this model's", label_map, complete=True)
+    tally = Tally()
+    with progress_bar() as bar:
+        results = bar.track(tally.count(tagger.tag_many(posts)), len(posts), description="Tagging")
+        scores = score_entities((result.post.entities or [], result.entities) for result in results)
+    tally.report()
+    return scores
+
+
+def score(gold: Any, predicted: Any, *, split: str | None = None, **options: Any) -> Scores:
+    """Score predictions against gold posts. `label_map` applies to both; `format` and `columns` to the gold."""
+    options |= {"no_images": True}
+    posts = _read_all(gold, split, options)
+    predictions = list(read(predicted, **options | {"format": None, "columns": {}}))
+    labels = label_places(labelled(posts, source_name(gold)))
+    if all(post.entities is None for post in predictions):
+        labelled(predictions, source_name(predicted))  # raises
+    pairs = [comparable(*pair) for pair in join(posts, predictions) if pair[0].entities is not None]
+    check_labels(labels, label_places(predictions), "the predictions'", options.get("label_map", {}))
+    return score_entities(pairs)
+
+
+def _read_all(data: Any, split: str | None, options: Mapping[str, Any]) -> list[Post]:
+    return list(read(data, split=split or ("test" if list_splits(data) else None), **options))

@@ -1,0 +1,1 @@
+"""Torch layers, one idea to a file."""

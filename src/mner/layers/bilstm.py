@@ -1,0 +1,23 @@
+"""A BiLSTM whose backward half never reads padding (eq. 2-4)."""
+
+import torch
+from torch import Tensor, nn
+
+
+class BiLstm(nn.Module):
+    """Two plain LSTMs. Reversing each post in place keeps the fast kernels, which packed sequences lose on a CPU."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.ahead = nn.LSTM(inputs, outputs // 2, batch_first=True)
+        self.back = nn.LSTM(inputs, outputs // 2, batch_first=True)
+
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        """(posts, words, inputs) to (posts, words, outputs)."""
+        places = torch.arange(mask.shape[1], device=mask.device)
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
+        # Autocast would run these in fp16 on a GPU, where gradients underflow without loss scaling.
+        with torch.autocast(words.device.type, enabled=False):
+            words = words.float()
+            back = self.back(words.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+            return torch.cat([self.ahead(words)[0], back], -1)

@@ -1,0 +1,52 @@
+"""A pretrained image encoder, as a grid of region features (eq. 6-7)."""
+
+from functools import partial
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.models.resnet.modeling_resnet import ResNetConvLayer, ResNetShortCut
+
+from mner.folder import ImageSettings
+
+
+class ImageEncoder(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, model: PreTrainedModel, settings: ImageSettings, size: int) -> None:
+        super().__init__()
+        self.model = model.eval()
+        self.register_buffer("mean", 255 * torch.tensor(settings.mean), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(settings.std), persistent=False)
+        for layer in model.modules():
+            if isinstance(layer, ResNetConvLayer | ResNetShortCut):
+                layer.forward = partial(_folded_convolution, layer)  # type: ignore[method-assign]
+        with torch.no_grad():
+            _, regions, channels = self(torch.zeros(1, size, size, 3, dtype=torch.uint8)).shape
+        self.shape: tuple[int, int] = (regions, channels)
+
+    def train(self, mode: bool = True) -> Self:
+        """BatchNorm statistics stay frozen: batches are small, and a post must not depend on its neighbours."""
+        super().train(mode)
+        for layer in self.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        return self
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
+        features = self.model(pixel_values=((pixels - self.mean) / self.std).permute(0, 3, 1, 2)).last_hidden_state
+        return features.flatten(2).mT if features.ndim == 4 else features
+
+
+def _folded_convolution(layer: Any, inputs: Tensor) -> Tensor:
+    """A frozen BatchNorm only scales and shifts. Applying it to the weights saves two passes over the activations."""
+    convolution, norm = layer.convolution, layer.normalization
+    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    weight, bias = convolution.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+    outputs = F.conv2d(inputs, weight, bias, convolution.stride, convolution.padding)
+    activation = getattr(layer, "activation", nn.Identity())
+    return outputs.relu_() if isinstance(activation, nn.ReLU) else activation(outputs)

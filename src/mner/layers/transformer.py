@@ -1,0 +1,38 @@
+"""A post-norm Transformer encoder that can skip the outputs that nobody reads."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class TransformerLayer(nn.Module):
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.out = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))
+        self.attention_norm = nn.LayerNorm(width)
+        self.feed_forward_norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, mask: Tensor, keep: int) -> Tensor:
+        """(posts, length, width) to the new states of the first `keep` places."""
+        kept = states[:, :keep]
+        parts = (self.query(kept), *self.key_value(states).chunk(2, -1))
+        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
+        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        kept = self.attention_norm(kept + self.dropout(self.out(attended.transpose(1, 2).flatten(2))))
+        return self.feed_forward_norm(kept + self.dropout(self.feed_forward(kept)))
+
+
+class Transformer(nn.Module):
+    def __init__(self, width: int, layers: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(TransformerLayer(width, heads, dropout) for _ in range(layers))
+
+    def forward(self, states: Tensor, mask: Tensor, keep: int) -> Tensor:
+        """(posts, length, width) to the outputs of the first `keep` places."""
+        for number, layer in enumerate(self.layers, 1):
+            states = layer(states, mask, keep if number == len(self.layers) else states.shape[1])
+        return states

@@ -1,0 +1,43 @@
+"""Which device to run on, and in what precision."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import torch.utils.deterministic
+
+from mner.errors import InputError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else CUDA, MPS or the CPU: the first that is present."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    usable = [kind for kind, found in present.items() if found]
+    if name is not None and name not in usable:
+        raise InputError(f'device "{name}" is not available here. Choose from: {", ".join(usable)}.')
+    return torch.device(name or usable[0])
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bf16 is done in hardware. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+@contextmanager
+def reproducible() -> Iterator[None]:
+    """Kernels that give the same bits on every run, wherever torch has them."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    settings: Any = torch.utils.deterministic
+    before = torch.get_deterministic_debug_mode(), settings.fill_uninitialized_memory
+    torch.set_deterministic_debug_mode("warn")
+    settings.fill_uninitialized_memory = False
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before[0])
+        settings.fill_uninitialized_memory = before[1]

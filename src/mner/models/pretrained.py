@@ -1,0 +1,90 @@
+"""Pretrained encoders and tokenizers, from the hub or a folder."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers.utils import logging
+from transformers.utils.hub import cached_file
+
+from mner.errors import InputError, MnerError
+from mner.folder import ImageSettings, could_be_hub_name
+
+_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' reports and bars. The weights that it would report are checked in `load_weights`."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
+
+
+@contextmanager
+def loading(name: str | Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a model into one clear error."""
+    if not Path(name).exists() and not could_be_hub_name(str(name)):
+        raise InputError(f"{name}: no such folder. Check the path.")
+    try:
+        with quietly():
+            yield
+    except MnerError:
+        raise
+    except Exception as error:  # transformers, tokenizers and safetensors each raise their own kinds
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        fix = "Copy or train it again." if Path(name).exists() else "Check the name, and that the hub can be reached."
+        raise InputError(f"{name}: cannot load this model ({cause}). {fix}") from error
+
+
+def load_weights(kind: Any, name: str | Path) -> PreTrainedModel:
+    """A model of an `Auto` class, in fp32, with no pooler and with no weight left at random."""
+    with loading(name):
+        model, report = kind.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(f"{name}: the checkpoint has no weights for {missing[0]}. Use a complete checkpoint.")
+    if "add_pooling_layer" in inspect.signature(type(model)).parameters:
+        model.pooler = None
+    return model
+
+
+def load_encoder(name: str | Path, main_input: str) -> PreTrainedModel:
+    model = load_weights(AutoModel, name)
+    config = model.config
+    if model.main_input_name != main_input or config.is_encoder_decoder or "vision_config" in config.sub_configs:
+        wanted = "a text" if main_input == "input_ids" else "an image"
+        raise InputError(f"{name}: this {config.model_type} model is not {wanted} encoder. Choose one that is.")
+    return model
+
+
+def load_tokenizer(name: str | Path) -> tuple[Tokenizer, int]:
+    """The tokenizer, and the most pieces that its encoder reads at once."""
+    with loading(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    if backend.get_vocab_size(with_added_tokens=False) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{name}: there is no tokenizer beside the weights. Save it there with save_pretrained.")
+    # The RoBERTa family keeps two positions for itself.
+    return backend, min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 514) - 2)
+
+
+def load_image_settings(name: str) -> ImageSettings:
+    """Read from the file itself, since transformers' image processors need torchvision."""
+    with loading(name):
+        path = cached_file(name, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False)
+        values = _IMAGENET | (json.loads(Path(path).read_bytes()) if path else {})
+        return ImageSettings(mean=values["image_mean"], std=values["image_std"])

@@ -1,0 +1,1 @@
+"""The tagger, which knows nothing of torch."""

@@ -1,0 +1,73 @@
+"""`mner.train`. Everything that can be checked is checked before torch is imported."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mner.config import DEFAULT_PRESET, preset_config, read_settings
+from mner.errors import require
+from mner.formats.options import ReadOptions
+from mner.loading import load
+from mner.runtime.tagger import Tagger
+from mner.training.data import load_data
+
+log = logging.getLogger("mner")
+
+
+def train(
+    data: Any,
+    out: str | os.PathLike[str],
+    *,
+    valid: Any = None,
+    preset: str = DEFAULT_PRESET,
+    config: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    text_encoder: str | os.PathLike[str] | None = None,
+    image_encoder: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str | None = None,
+    **options: Any,
+) -> Tagger:
+    """Train a model, write its folder to `out`, and return it as a tagger.
+
+    `data` is a folder or dict of splits, or anything that `mner.read` takes; `options` are those of `mner.read`.
+    Later settings win: the preset, the `config` file, `settings` (such as `{"image.frozen": True}`), then the
+    named arguments.
+    """
+    require("train", "Training")
+    from mner.training.workspace import STATE, check_target, workspace
+
+    named = {
+        "train.epochs": epochs,
+        "train.seed": seed,
+        "text.encoder": text_encoder and os.fspath(text_encoder),
+        "image.encoder": image_encoder and os.fspath(image_encoder),
+    }
+    resolved = preset_config(preset).updated(read_settings(Path(config)) if config else {}).updated(settings or {})
+    resolved = resolved.updated({key: value for key, value in named.items() if value is not None})
+    target = Path(out).expanduser().resolve()
+    check_target(target, overwrite)
+    posts = load_data(data, valid, ReadOptions(**options), resolved)
+    with workspace(target, resume, overwrite) as work:
+        from mner.training.run import Run
+
+        if resume and not (work / STATE).exists():
+            log.info("There is no checkpoint to resume from, so training starts at the beginning.")
+        run = Run(posts, resolved, device)
+        try:
+            progress = run.fit(work)
+        except KeyboardInterrupt:
+            if (work / STATE).exists():
+                log.warning(
+                    "Training was stopped. To go on from the last checkpoint, repeat the command with --resume."
+                )
+            raise
+        check_target(target, overwrite)  # it may have been filled in the meantime
+        run.save(progress, target, work)
+    del run
+    return load(target, device=device)

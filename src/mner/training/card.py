@@ -1,0 +1,58 @@
+"""The model card."""
+
+import json
+import re
+
+from mner.folder import Manifest
+
+_ARCHITECTURES = {"cua": "CUA-MNER", "text": "text-only (encoder, linear layer, CRF)"}
+
+
+def _code(name: str) -> str:
+    """A user's name for something, as inline code that it cannot break out of."""
+    return "`" + re.sub(r"[`\s]", " ", name) + "`"
+
+
+def model_card(manifest: Manifest) -> str:
+    config, run = manifest.config, manifest.training
+    pictures = (
+        f"It reads pictures with {_code(config.image.encoder)}."
+        if config.image.encoder
+        else "It was trained without pictures and does not use them."
+    )
+    return f"""---
+library_name: mner
+pipeline_tag: token-classification
+---
+
+# A {_ARCHITECTURES[config.model]} tagger
+
+It finds {", ".join(map(_code, manifest.labels))} in posts, reading text with {_code(config.text.encoder)}.
+{pictures}
+
+```python
+import mner
+
+result = mner.load("path/to/this/folder").tag("Your text", image=None)
+```
+
+## Training
+
+| | |
+| --- | --- |
+| training posts | {run["train_posts"]} ({run["train_posts_with_images"]} with a picture) |
+| validation posts | {run["valid_posts"]} |
+| epoch kept | {run["best_epoch"]} of {run["epochs_run"]} |
+| validation F1, strict | {100 * run["valid_f1"]:.2f} |
+| seed | {config.train.seed} |
+| device | {run["device"]}, {run["precision"]} |
+
+The validation posts chose the epoch, so expect a lower F1 on new posts. The licences of the encoders and of the
+training data apply to this model.
+
+## Settings
+
+```json
+{json.dumps(config.model_dump(), indent=2)}
+```
+"""

@@ -1,0 +1,123 @@
+"""The training loop: steps, validation, early stopping and checkpoints."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+
+from mner.batching import collate, pad
+from mner.config import Config
+from mner.errors import MnerError
+from mner.models.base import Inputs, TrainableModel
+from mner.progress import progress_bar
+from mner.scoring.scores import Scores
+from mner.training.checkpoint import Checkpoints, Progress
+from mner.training.examples import Example, epoch_batches
+from mner.training.features import Features
+from mner.training.optimizer import make_optimizer, set_rates
+
+log = logging.getLogger("mner")
+
+
+class Trainer:
+    """Trains a model on the device that it is already on."""
+
+    def __init__(self, model: TrainableModel, config: Config, features: Features | None, bf16: bool) -> None:
+        self.config, self._features, self._bf16 = config, features, bf16
+        # Accelerate fixes its device and precision for the whole process, and one process may train several models.
+        self._accelerator = Accelerator(device_placement=False, mixed_precision="no")
+        if self._accelerator.num_processes > 1:
+            raise MnerError("Training runs in one process. Start it without a launcher.")
+        self.model: TrainableModel
+        self.model, self.optimizer = self._accelerator.prepare(model, make_optimizer(model, config.train))
+
+    def step(self, batches: Sequence[Sequence[Example]]) -> dict[str, float]:
+        """One update from the accumulated batches. Returns the mean of each loss."""
+        device, total = self._device, sum(map(len, batches))
+        sums: dict[str, torch.Tensor] = {}
+        for examples in batches:
+            batch = collate([example.window for example in examples])
+            tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
+                features = self._features(batch.images) if self._features and batch.images else None
+                inputs = Inputs.of(batch, features, device)
+                output = self.model(inputs)
+            losses = self.model.losses(output, tags, inputs.word_mask)
+            share = len(examples) / total
+            self._accelerator.backward(share * sum(losses.values()))
+            for name, loss in losses.items():
+                sums[name] = sums.get(name, 0) + share * loss.detach()
+        norm = self._accelerator.clip_grad_norm_(self.model.parameters(), self.config.train.clip)
+        if not norm.isfinite():
+            raise MnerError("training diverged: a gradient is not finite. Lower train.text_lr and train.head_lr.")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return {name: loss.item() for name, loss in sums.items()}
+
+    @property
+    def _device(self) -> torch.device:
+        return self.model.crf.start.device
+
+    def fit(self, examples: Sequence[Example], validate: Callable[[], Scores], checkpoints: Checkpoints) -> Progress:
+        """Train from the last checkpoint, if any, and leave the model with its best epoch's weights."""
+        train = self.config.train
+        per_epoch = math.ceil(math.ceil(len(examples) / train.batch_size) / train.accumulation)
+        steps, progress = per_epoch * train.epochs, checkpoints.restore()
+        if progress.step:
+            log.info(f"Resuming at step {progress.step} of {steps}.")
+        with progress_bar() as bar:
+            task = bar.add_task("", total=steps, completed=progress.step)
+            while (epoch := len(progress.history) + 1) <= train.epochs and not progress.stalled(train.patience):
+                bar.update(task, description=f"Epoch {epoch} of {train.epochs}")
+                batches = epoch_batches(examples, self.config, epoch)
+                self.model.train()
+                saved = time.monotonic()
+                while progress.step < epoch * per_epoch:
+                    first = progress.step % per_epoch * train.accumulation
+                    self._advance(progress, batches[first : first + train.accumulation], steps)
+                    bar.advance(task)
+                    if time.monotonic() - saved >= 60 * train.checkpoint_minutes:
+                        checkpoints.save(progress)
+                        saved = time.monotonic()
+                self.model.eval()
+                _close_epoch(progress, validate(), per_epoch)
+                checkpoints.save(progress, is_best=progress.best["epoch"] == epoch)
+        if len(progress.history) < train.epochs:
+            log.info(f"Stopped early: validation F1 has not risen for {train.patience} epochs.")
+        checkpoints.restore_best(progress)
+        return progress
+
+    def _advance(self, progress: Progress, batches: Sequence[Sequence[Example]], steps: int) -> None:
+        started, train = time.monotonic(), self.config.train
+        # Each step has a seed of its own, so a checkpoint needs no random state.
+        torch.manual_seed(int(np.random.SeedSequence([train.seed, progress.step]).generate_state(1)[0]))
+        set_rates(self.optimizer, progress.step, steps, train.warmup)
+        for name, loss in self.step(batches).items():
+            progress.loss_sums[name] = progress.loss_sums.get(name, 0.0) + loss
+        progress.step += 1
+        progress.seconds += time.monotonic() - started
+
+
+def _close_epoch(progress: Progress, scores: Scores, steps: int) -> None:
+    losses = {f"{name}_loss": total / steps for name, total in progress.loss_sums.items()}
+    record = {
+        "epoch": len(progress.history) + 1,
+        "step": progress.step,
+        "loss": sum(losses.values()),
+        **losses,
+        "valid_precision": scores.strict.precision,
+        "valid_recall": scores.strict.recall,
+        "valid_f1": scores.strict.f1,
+        "valid_lenient_f1": scores.lenient.f1,
+        "train_seconds": round(progress.seconds, 2),
+    }
+    log.info(
+        f"Epoch {record['epoch']}: loss {record['loss']:.3f}, validation F1 {100 * scores.strict.f1:.2f} "
+        f"({progress.seconds:.0f} s)"
+    )
+    progress.history.append(record)
+    progress.loss_sums, progress.seconds = {}, 0.0
