@@ -1,0 +1,60 @@
+"""Named entities in posts made of text and a picture."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mner.errors import InputError, MnerError
+from mner.post import Entity, Post, Result
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # transformers would ask a service to convert a checkpoint
+
+if TYPE_CHECKING:
+    from mner.checking.report import check
+    from mner.evaluation import evaluate, score
+    from mner.formats.reading import read
+    from mner.formats.writing import write
+    from mner.loading import load
+    from mner.runtime.tagger import Tagger
+    from mner.training.api import train
+
+# Imported on first use, so that `mner --help` is quick.
+_LAZY = {
+    "Tagger": "runtime.tagger",
+    "check": "checking.report",
+    "evaluate": "evaluation",
+    "load": "loading",
+    "read": "formats.reading",
+    "score": "evaluation",
+    "train": "training.api",
+    "write": "formats.writing",
+}
+
+__all__ = [
+    "Entity",
+    "InputError",
+    "MnerError",
+    "Post",
+    "Result",
+    "Tagger",
+    "check",
+    "evaluate",
+    "load",
+    "read",
+    "score",
+    "train",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("mner")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mner' has no attribute {name!r}")
+    return getattr(import_module(f"mner.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

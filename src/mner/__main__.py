@@ -1,0 +1,3 @@
+from mner.cli.app import main
+
+main()
