@@ -18,28 +18,28 @@ class Section(BaseModel):
 
 class TextConfig(Section):
     encoder: str = "FacebookAI/roberta-base"
-    max_pieces: int = Field(128, ge=8)
+    max_pieces: int = Field(default=128, ge=8)
     shorten_urls: bool = True
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class ImageConfig(Section):
     encoder: str | None = "microsoft/resnet-50"
     frozen: bool = False
-    size: int = Field(224, ge=16, le=1024)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    size: int = Field(default=224, ge=16, le=1024)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class CuaConfig(Section):
-    width: int = Field(512, ge=2)
-    layers: int = Field(3, ge=1)
-    heads: int = Field(8, ge=1)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    width: int = Field(default=512, ge=2)
+    layers: int = Field(default=3, ge=1)
+    heads: int = Field(default=8, ge=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     alignment: bool = True
     fusion: Literal["variational", "epistemic", "aleatoric", "gate"] = "variational"
-    contrastive_weight: float = Field(0.3, ge=0)
-    kl_weight: float = Field(0.01, ge=0)
-    temperature: float = Field(0.07, gt=0)
+    contrastive_weight: float = Field(default=0.3, ge=0)
+    kl_weight: float = Field(default=0.01, ge=0)
+    temperature: float = Field(default=0.07, gt=0)
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:
@@ -49,21 +49,21 @@ class CuaConfig(Section):
 
 
 class TrainConfig(Section):
-    epochs: int = Field(30, ge=1)
-    patience: int = Field(5, ge=1)
-    batch_size: int = Field(12, ge=1)
-    accumulation: int = Field(2, ge=1)
-    text_lr: float = Field(2e-5, ge=0)
-    image_lr: float = Field(1e-5, ge=0)
-    head_lr: float = Field(5e-4, ge=0)
-    weight_decay: float = Field(0.01, ge=0)
-    warmup: float = Field(0.1, ge=0, lt=1)
-    clip: float = Field(1.0, gt=0)
-    seed: int = Field(0, ge=0, lt=2**32)
-    holdout: float = Field(0.1, gt=0, lt=1)
+    epochs: int = Field(default=30, ge=1)
+    patience: int = Field(default=5, ge=1)
+    batch_size: int = Field(default=12, ge=1)
+    accumulation: int = Field(default=2, ge=1)
+    text_lr: float = Field(default=2e-5, ge=0)
+    image_lr: float = Field(default=1e-5, ge=0)
+    head_lr: float = Field(default=5e-4, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
+    clip: float = Field(default=1.0, gt=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    holdout: float = Field(default=0.1, gt=0, lt=1)
     orphans: Literal["keep", "drop"] = "keep"
     precision: Literal["auto", "fp32"] = "auto"
-    checkpoint_minutes: float = Field(10, ge=0)
+    checkpoint_minutes: float = Field(default=10, ge=0)
 
 
 class Config(Section):

@@ -9,7 +9,7 @@ from mner.progress import progress_bar
 from mner.runtime.tagger import Tagger
 from mner.runtime.tally import Tally
 from mner.scoring.joining import comparable, join
-from mner.scoring.labels import check_labels, label_places, labelled
+from mner.scoring.labels import check_labels, label_places, labelled, require_labels
 from mner.scoring.scores import Scores, score_entities
 
 
@@ -36,10 +36,10 @@ def score(gold: Any, predicted: Any, *, split: str | None = None, **options: Any
     """Score predictions against gold posts. `label_map` applies to both; `format` and `columns` to the gold."""
     options |= {"no_images": True}
     posts = _read_all(gold, split, options)
-    predictions = list(read(predicted, **options | {"format": None, "columns": {}}))
+    options |= {"format": None, "columns": {}}
+    predictions = list(read(predicted, **options))
     labels = label_places(labelled(posts, source_name(gold)))
-    if all(post.entities is None for post in predictions):
-        labelled(predictions, source_name(predicted))  # raises
+    require_labels(predictions, source_name(predicted))
     pairs = [comparable(*pair) for pair in join(posts, predictions) if pair[0].entities is not None]
     check_labels(labels, label_places(predictions), "the predictions'", options.get("label_map", {}))
     return score_entities(pairs)

@@ -57,6 +57,7 @@ def list_splits(source: Any) -> list[str]:
 def read_rows(source: Any, options: ReadOptions, split: str | None = None) -> Iterator[Post | BadRow]:
     """Like `read`, but a row that cannot be read is yielded as a `BadRow`. "-" is standard input."""
     contexts = _read_contexts(options)
+    rows: Iterator[Row]
     named = isinstance(source, str | os.PathLike)
     if named and os.fspath(source) != "-" and not os.path.exists(source):
         raise InputError(f"{os.fspath(source)}: no such file or folder. Check the path.")
@@ -110,7 +111,8 @@ def _file_rows(path: Path, options: ReadOptions) -> Iterator[Row]:
         yield from read_parquet(path)
         return
     try:
-        with io.BufferedReader(sys.stdin.buffer if stdin else io.FileIO(path), HEAD_BYTES) as binary:  # type: ignore[type-var]
+        raw: Any = sys.stdin.buffer if stdin else io.FileIO(path)
+        with io.BufferedReader(raw, HEAD_BYTES) as binary:
             file = TextFile(name, binary, options.encoding)
             match options.format or _detect(file.head, path.suffix.lower(), options):
                 case "jsonl":

@@ -49,7 +49,7 @@ def _claims(item: Any) -> list[Claim]:
         values = dict(zip(("start", "end", "label"), item, strict=False))
     start, end, label, text = (next((values[key] for key in keys if key in values), None) for keys in _KEYS.values())
     start, end = _offset(start), _offset(end)
-    labels = label if isinstance(label, list) and label else [label]
+    labels: list[Any] = label if isinstance(label, list) and label else [label]
     if start is None or end is None or not all(isinstance(name, str) and name.strip() for name in labels):
         raise InputError(
             f'{str(item)[:80]} is not an entity. Write it as {{"start": 0, "end": 6, "label": "ORG"}}, with the '

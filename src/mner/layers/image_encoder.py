@@ -23,7 +23,7 @@ class ImageEncoder(nn.Module):
         self.register_buffer("std", 255 * torch.tensor(settings.std), persistent=False)
         for layer in model.modules():
             if isinstance(layer, ResNetConvLayer | ResNetShortCut):
-                layer.forward = partial(_folded_convolution, layer)  # type: ignore[method-assign]
+                layer.forward = partial(_folded_convolution, layer)
         with torch.no_grad():
             _, regions, channels = self(torch.zeros(1, size, size, 3, dtype=torch.uint8)).shape
         self.shape: tuple[int, int] = (regions, channels)

@@ -1,7 +1,7 @@
 """Guards against scoring with labels that only differ in name."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from mner.errors import InputError
@@ -19,17 +19,21 @@ def label_places(posts: Iterable[Post]) -> dict[str, str]:
     return places
 
 
-def labelled(posts: Iterable[Post], name: str) -> list[Post]:
-    """The posts that have been labelled. An unlabelled post is not one with no entities."""
-    posts = list(posts)
-    kept = [post for post in posts if post.entities is not None]
+def require_labels(posts: Sequence[Post], name: str) -> None:
     if not posts:
         raise InputError(f"{name}: there are no posts in it.")
-    if not kept:
+    if all(post.entities is None for post in posts):
         raise InputError(
             f'{name}: no post is labelled. Give each an "entities" list, or name the column with '
             "--column entities=NAME or --column tags=NAME."
         )
+
+
+def labelled(posts: Iterable[Post], name: str) -> list[Post]:
+    """The posts that have been labelled. An unlabelled post is not one with no entities."""
+    posts = list(posts)
+    require_labels(posts, name)
+    kept = [post for post in posts if post.entities is not None]
     if len(kept) < len(posts):
         first = next(post for post in posts if post.entities is None)
         log.warning(

@@ -1,0 +1,115 @@
+import io
+import json
+import logging
+import os
+import signal
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+import tiny
+
+import mner
+from mner.cli.app import main
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("seeded")
+
+if not os.environ.get("MNER_HUB"):
+    os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("data") and not os.environ.get("MNER_DATA"):
+        pytest.skip("set MNER_DATA to the folder of the data sets")
+    if item.get_closest_marker("hub") and not os.environ.get("MNER_HUB"):
+        pytest.skip("set MNER_HUB=1 to download models")
+    if item.get_closest_marker("cuda") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    import torch
+
+    torch.set_num_threads(1)  # threads only slow down models this small
+    folder = tmp_path_factory.mktemp("encoders")
+    tiny.save_text_encoder(folder / "text")
+    tiny.save_resnet(folder / "resnet")
+    tiny.save_vit(folder / "vit")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    return tiny.write_data(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def train(encoders, data):
+    """`mner.train` with a tiny model."""
+
+    def train(out, preset="cua", settings=None, source=data, **options):
+        chosen = tiny.settings(encoders, preset) | (settings or {})
+        return mner.train(source, out, preset=preset, settings=chosen, **options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def trained(train, tmp_path_factory):
+    """The folder of a preset's tiny model, trained once."""
+
+    @cache
+    def trained(preset):
+        folder = tmp_path_factory.mktemp(preset) / "model"
+        train(folder, preset)
+        return folder
+
+    return trained
+
+
+@pytest.fixture(scope="session")
+def tagger(trained):
+    return mner.load(trained("cua"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return Path(os.environ["MNER_DATA"])
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process."""
+    log = logging.getLogger("mner")
+
+    def run(*arguments, stdin=b""):
+        capsys.readouterr()
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:
+            for name in ("handlers", "propagate"):  # so that they are put back
+                patch.setattr(log, name, getattr(log, name))
+            patch.setattr(signal, "signal", lambda *_: None)
+            patch.setattr(sys, "argv", ["mner", *map(str, arguments)])
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+            main()
+        return Ran(stop.value.code, *capsys.readouterr())
+
+    return run
