@@ -105,9 +105,14 @@ def settings(encoders, preset):
         "text.max_pieces": 32,
         "image.size": 32,
         "cua": {"width": 32, "layers": 1, "heads": 2},
+        "mfd": {"width": 32, "layers": 1, "heads": 2},
+        "guarded": {"width": 32, "heads": 2},
+        "train.min_steps": 0,
         "train": {"epochs": 12, "patience": 12, "batch_size": 6, "accumulation": 1, "precision": "fp32"},
         "train.text_lr": 3e-3,
         "train.image_lr": 1e-3,
         "train.head_lr": 5e-3,
     }
+    if preset == "mfd":
+        return values | {"image.encoder": str(encoders / "vit"), "image.regions": "grid"}
     return values if preset == "text" else values | {"image.encoder": str(encoders / "resnet")}

@@ -2,9 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,19 +18,17 @@ class Window:
     """As much of a post as the encoder can read at once.
 
     It holds the post's words from `first` on, and answers for those in `core`. The cores of a post's windows
-    cover it exactly once. `images` are the numbers of the post's pictures in the caller's store.
+    cover it exactly once.
     """
 
     pieces: list[int]
     word_starts: list[int]
     first: int
     core: range
-    images: tuple[int, ...]
+    context: int = 0  # how many pieces at the end are the post's context
 
-    @property
-    def size(self) -> tuple[int, int]:
-        """Windows close in this order batch with little padding."""
-        return len(self.images), len(self.pieces)
+    def without_context(self) -> "Window":
+        return replace(self, pieces=self.pieces[: len(self.pieces) - self.context], context=0)
 
 
 class Batch(NamedTuple):
@@ -38,24 +36,22 @@ class Batch(NamedTuple):
     piece_mask: NDArray[np.bool_]
     word_starts: NDArray[np.int64]  # (windows, words): each word's first piece
     word_mask: NDArray[np.bool_]
-    image_slots: NDArray[np.int64]  # (windows, most images in a window): places in `images`
-    image_mask: NDArray[np.bool_]
-    images: list[int]  # each picture of the batch once
 
 
-def make_windows(text: str, words: Sequence[Span], piecer: Piecer, images: tuple[int, ...] = ()) -> list[Window]:
+def make_windows(text: str, words: Sequence[Span], piecer: Piecer, context: str | None = None) -> list[Window]:
     """Windows that overlap by a quarter. A word in an overlap goes to the window where it has more context."""
     word_pieces = [piecer.pieces(text[start:end]) for start, end in words]
     offsets = list(accumulate(map(len, word_pieces), initial=0))
+    after = piecer.context(context)
     windows = []
     first = covered = 0
     while covered < len(words):
         stop = bisect_right(offsets, offsets[first] + piecer.room) - 1
         following = max(first + 1, bisect_left(offsets, offsets[stop] - piecer.room // 4))
         core = range(covered, stop if stop == len(words) else (following + stop + 1) // 2)
-        pieces = [*piecer.opening, *chain.from_iterable(word_pieces[first:stop]), *piecer.closing]
+        pieces = [*piecer.opening, *chain.from_iterable(word_pieces[first:stop]), *piecer.closing, *after]
         shift = len(piecer.opening) - offsets[first]
-        windows.append(Window(pieces, [offset + shift for offset in offsets[first:stop]], first, core, images))
+        windows.append(Window(pieces, [offset + shift for offset in offsets[first:stop]], first, core, len(after)))
         first, covered = following, core.stop
     return windows
 
@@ -69,11 +65,18 @@ def pad(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.bo
     return padded, mask
 
 
+def stack(rows: Sequence[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Arrays of several lengths padded with zeros, to a length of at least 1, and their mask."""
+    lengths = np.array([len(row) for row in rows])
+    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    padded = np.zeros((*mask.shape, *rows[0].shape[1:]), rows[0].dtype)
+    for place, row in zip(padded, rows, strict=True):
+        place[: len(row)] = row
+    return padded, mask
+
+
 def collate(windows: Sequence[Window]) -> Batch:
-    places: dict[int, int] = {}
-    slots = [[places.setdefault(image, len(places)) for image in window.images] for window in windows]
-    pieces, word_starts = [window.pieces for window in windows], [window.word_starts for window in windows]
-    return Batch(*pad(pieces), *pad(word_starts), *pad(slots), list(places))
+    return Batch(*pad([window.pieces for window in windows]), *pad([window.word_starts for window in windows]))
 
 
 def group_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

@@ -20,6 +20,8 @@ class TextConfig(Section):
     encoder: str = "FacebookAI/roberta-base"
     max_pieces: int = Field(default=128, ge=8)
     shorten_urls: bool = True
+    context_pieces: int = Field(default=0, ge=0)
+    context_dropout: float = Field(default=0.15, ge=0, lt=1)
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
@@ -27,19 +29,15 @@ class ImageConfig(Section):
     encoder: str | None = "microsoft/resnet-50"
     frozen: bool = False
     size: int = Field(default=224, ge=16, le=1024)
+    regions: Literal["whole", "grid", "given", "detector"] = "whole"
+    detector: str = "facebook/detr-resnet-50"
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
-class CuaConfig(Section):
+class HeadConfig(Section):
     width: int = Field(default=512, ge=2)
-    layers: int = Field(default=3, ge=1)
     heads: int = Field(default=8, ge=1)
     dropout: float = Field(default=0.1, ge=0, lt=1)
-    alignment: bool = True
-    fusion: Literal["variational", "epistemic", "aleatoric", "gate"] = "variational"
-    contrastive_weight: float = Field(default=0.3, ge=0)
-    kl_weight: float = Field(default=0.01, ge=0)
-    temperature: float = Field(default=0.07, gt=0)
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:
@@ -48,8 +46,43 @@ class CuaConfig(Section):
         return self
 
 
+class CuaConfig(HeadConfig):
+    layers: int = Field(default=3, ge=1)
+    alignment: bool = True
+    fusion: Literal["variational", "epistemic", "aleatoric", "gate"] = "variational"
+    contrastive_weight: float = Field(default=0.3, ge=0)
+    kl_weight: float = Field(default=0.01, ge=0)
+    temperature: float = Field(default=0.07, gt=0)
+
+
+class MfdConfig(HeadConfig):
+    layers: int = Field(default=2, ge=1)
+    boundary_task: bool = True
+    category_task: bool = True
+    boundary_clue: bool = True
+    category_clue: bool = True
+    clues: Literal["gold", "predicted", "noised"] = "gold"
+    clue_noise: float = Field(default=0.2, ge=0, le=1)
+    label_embeddings: Literal["words", "random"] = "words"
+    combine: Literal["transformer", "plain"] = "transformer"
+
+    @model_validator(mode="after")
+    def _has_both_heads(self) -> Self:
+        if self.combine == "plain" and not (self.boundary_task and self.category_task):
+            raise ValueError("the plain combination needs both auxiliary tasks")
+        return self
+
+
+class GuardedConfig(HeadConfig):
+    width: int = Field(default=256, ge=2)
+    heads: int = Field(default=4, ge=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    relevance_rank: int = Field(default=16, ge=1)
+
+
 class TrainConfig(Section):
     epochs: int = Field(default=30, ge=1)
+    min_steps: int = Field(default=0, ge=0)
     patience: int = Field(default=5, ge=1)
     batch_size: int = Field(default=12, ge=1)
     accumulation: int = Field(default=2, ge=1)
@@ -67,10 +100,12 @@ class TrainConfig(Section):
 
 
 class Config(Section):
-    model: Literal["cua", "text"] = "cua"
+    model: Literal["guarded", "cua", "mfd", "text"] = "cua"
     text: TextConfig = TextConfig()
     image: ImageConfig = ImageConfig()
+    guarded: GuardedConfig = GuardedConfig()
     cua: CuaConfig = CuaConfig()
+    mfd: MfdConfig = MfdConfig()
     train: TrainConfig = TrainConfig()
 
     def updated(self, settings: Mapping[str, Any]) -> "Config":
@@ -91,14 +126,28 @@ class Config(Section):
             raise InputError(f"setting {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
 
 
-DEFAULT_PRESET = "cua"
+_TUNED = {"epochs": 8, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 1e-3}
+_GUARDED = {
+    "model": "guarded",
+    "text.context_pieces": 48,
+    "image": {"frozen": True, "dropout": 0},
+    "train": _TUNED | {"batch_size": 24, "min_steps": 250},
+}
+
+DEFAULT_PRESET = "base"
 PRESETS: dict[str, dict[str, Any]] = {
+    "fast": _GUARDED
+    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18", "train.text_lr": 8e-5},
+    "base": _GUARDED,
+    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 2.5e-5, "train.epochs": 6},
     "cua": {},
-    "text": {
-        "model": "text",
-        "image.encoder": None,
-        "train": {"epochs": 8, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 1e-3},
+    "mfd": {
+        "model": "mfd",
+        "text.encoder": "google-bert/bert-base-uncased",
+        "image": {"encoder": "google/vit-base-patch16-224", "frozen": True, "regions": "detector"},
+        "train": _TUNED | {"epochs": 15, "text_lr": 4e-5, "weight_decay": 0.1},
     },
+    "text": {"model": "text", "image.encoder": None, "train": _TUNED},
 }
 
 

@@ -29,9 +29,14 @@ class WordSpan(NamedTuple):
     score: float
 
 
-def decode(emissions: Sequence[Floats], transitions: Transitions) -> list[list[WordSpan]]:
+class Decoded(NamedTuple):
+    spans: list[WordSpan]
+    sureness: float  # the probability of the least likely tag that was chosen
+
+
+def decode(emissions: Sequence[Floats], transitions: Transitions) -> list[Decoded]:
     """The entities of each post, from its (words, tags) scores."""
-    spans: list[list[WordSpan]] = [[] for _ in emissions]
+    decoded = [Decoded([], 1.0) for _ in emissions]
     for group in group_by_length([len(scores) for scores in emissions], _GROUP_WORDS):
         if not (group := [index for index in group if len(emissions[index])]):
             continue
@@ -44,10 +49,11 @@ def decode(emissions: Sequence[Floats], transitions: Transitions) -> list[list[W
         real = np.arange(len(scores))[:, None] < lengths
         tags = _viterbi(scores, real, transitions.between)
         marginal, carry_on = _posterior(scores, real, transitions.between)
+        sureness = np.take_along_axis(marginal, tags[..., None], 2)[..., 0].min(0, where=real, initial=1).tolist()
         for column, index in enumerate(group):
             path = tags[: lengths[column], column].tolist()
-            spans[index] = _spans(path, marginal[:, column], carry_on[:, column])
-    return spans
+            decoded[index] = Decoded(_spans(path, marginal[:, column], carry_on[:, column]), sureness[column])
+    return decoded
 
 
 def _viterbi(scores: Floats, real: NDArray[np.bool_], between: Floats) -> NDArray[np.intp]:

@@ -10,7 +10,7 @@ from mner.runtime.tagger import Tagger
 from mner.runtime.tally import Tally
 from mner.scoring.joining import comparable, join
 from mner.scoring.labels import check_labels, label_places, labelled, require_labels
-from mner.scoring.scores import Scores, score_entities
+from mner.scoring.scores import Scores, score_entities, score_results
 
 
 def evaluate(tagger: Tagger, data: Any, *, split: str | None = None, **options: Any) -> Scores:
@@ -27,7 +27,7 @@ def evaluate_posts(tagger: Tagger, posts: list[Post], label_map: Mapping[str, st
     tally = Tally()
     with progress_bar() as bar:
         results = bar.track(tally.count(tagger.tag_many(posts)), len(posts), description="Tagging")
-        scores = score_entities((result.post.entities or [], result.entities) for result in results)
+        scores = score_results(results)
     tally.report()
     return scores
 

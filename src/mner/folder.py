@@ -1,6 +1,7 @@
 """The model folder: its file names and its manifest."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ MANIFEST = "mner.json"
 TOKENIZER = "tokenizer.json"
 TEXT_ENCODER = "text_encoder"
 IMAGE_ENCODER = "image_encoder"
+DETECTOR = "detector"
 HEAD = "head.safetensors"
 METRICS = "metrics.jsonl"
 CARD = "README.md"
@@ -28,12 +30,28 @@ class ImageSettings(Section):
     std: tuple[float, float, float]
 
 
+class Calibration(Section):
+    """Platt scaling: a straight line through an entity's log odds."""
+
+    slope: float
+    intercept: float
+
+    @staticmethod
+    def log_odds(score: float) -> float:
+        score = min(max(score, 1e-6), 1 - 1e-6)
+        return math.log(score / (1 - score))
+
+    def apply(self, score: float) -> float:
+        return (1 + math.tanh((self.slope * self.log_odds(score) + self.intercept) / 2)) / 2
+
+
 class Manifest(Section):
     format_version: int = FORMAT_VERSION
     labels: list[str]
     split_rule: SplitRule
     image: ImageSettings | None
     config: Config
+    calibration: Calibration | None = None
     training: dict[str, Any] = Field(default_factory=dict)
 
     def write(self, folder: Path) -> None:

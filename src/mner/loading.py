@@ -7,7 +7,8 @@ from tokenizers import Tokenizer
 
 from mner.errors import InputError, require
 from mner.folder import MANIFEST, TOKENIZER, could_be_hub_name, read_manifest
-from mner.runtime.tagger import Tagger
+from mner.runtime.seeing import seeing
+from mner.runtime.tagger import Parts, Tagger
 from mner.text.pieces import Piecer
 from mner.text.words import SplitRule
 
@@ -44,9 +45,10 @@ def _load_folder(folder: Path, device: str | None) -> Tagger:
     config, place = manifest.config, choose_device(device)
     with loading(folder):
         tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
-    piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls)
+    piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls, config.text.context_pieces)
     backend = TorchBackend(load_model(manifest, folder), place)
-    return Tagger(backend, manifest.labels, manifest.split_rule, piecer, config.image.size if manifest.image else None)
+    see = seeing(config.image, backend) if manifest.image else None
+    return Tagger(Parts(backend, manifest.labels, manifest.split_rule, piecer, see, manifest.calibration))
 
 
 def _load_checkpoint(name: str, device: str | None) -> Tagger:
@@ -60,4 +62,4 @@ def _load_checkpoint(name: str, device: str | None) -> Tagger:
     tokenizer, most_pieces = load_tokenizer(name)
     # Most such checkpoints were trained on sentences, and do worse on a full window.
     piecer = Piecer(tokenizer, min(most_pieces, 128), shorten_urls=False)
-    return Tagger(TorchBackend(model, place), model.labels, SplitRule(), piecer, None)
+    return Tagger(Parts(TorchBackend(model, place), model.labels, SplitRule(), piecer))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from mner.errors import InputError
 
@@ -15,8 +15,11 @@ MAX_CHARACTERS = 100_000
 MAX_IMAGES = 32
 
 Span: TypeAlias = tuple[int, int]
+Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the width and height
 ImageSource: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image"
-ImageStatus: TypeAlias = Literal["used", "none", "missing", "unreadable", "unused"]
+ImageStatus: TypeAlias = Literal["used", "none", "missing", "unreadable", "skipped", "unused"]
+
+_RESULT_FIELDS = ("image_status", "image_problems", "image_relevance", "text_only")
 
 
 class ImagePath(str):
@@ -32,11 +35,21 @@ class ImagePath(str):
         return found
 
 
+class Region(NamedTuple):
+    """A part of a post's `image`-th picture, and the share of an entity's attention that it got."""
+
+    image: int
+    box: Box
+    weight: float
+
+
 @dataclass(frozen=True, slots=True)
 class Entity:
     """A labelled stretch of a post. Offsets count code points, end exclusive.
 
     An `orphan` was opened by an `I-` tag in a BIO file: lenient scoring counts it and strict scoring does not.
+    If a picture changed the entity, `text_only` is the label that the text alone gave these words, or "O".
+    `regions`, `gate` and `uncertainty` are given when tagging is asked to explain.
     """
 
     start: int
@@ -45,11 +58,18 @@ class Entity:
     text: str = ""
     score: float | None = None
     orphan: bool = field(default=False, repr=False)
+    text_only: str | None = field(default=None, repr=False)
+    regions: tuple[Region, ...] = field(default=(), repr=False)
+    gate: float | None = field(default=None, repr=False)
+    uncertainty: float | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"start": self.start, "end": self.end, "label": self.label, "text": self.text}
-        if self.score is not None:
-            record["score"] = self.score
+        for name in ("score", "text_only", "gate", "uncertainty"):
+            if (value := getattr(self, name)) is not None:
+                record[name] = value
+        if self.regions:
+            record["regions"] = [region._asdict() | {"box": list(region.box)} for region in self.regions]
         if self.orphan:
             record["orphan"] = True
         return record
@@ -118,12 +138,19 @@ class BadRow:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """What a model found in a post. `image_problems` says why each picture that failed was not read."""
+    """What a model found in a post. `image_problems` says why each picture that failed was not read.
+
+    A `guarded` model that used a picture gives `image_relevance` and, if the picture changed the answer, the
+    entities of the text alone in `text_only`.
+    """
 
     post: Post = field(repr=False)
     entities: list[Entity]
     image_status: ImageStatus
     image_problems: tuple[str, ...] = ()
+    image_relevance: float | None = None
+    text_only: list[Entity] | None = None
+    text_sureness: float | None = field(default=None, repr=False, compare=False)
 
     @property
     def id(self) -> str | int | None:
@@ -136,10 +163,14 @@ class Result:
     def to_post(self) -> Post:
         """The post with the predicted entities in place of any that it came with."""
         post = self.post
-        extra = {key: value for key, value in post.extra.items() if key != "image_problems"}
+        extra = {key: value for key, value in post.extra.items() if key not in _RESULT_FIELDS}
         extra["image_status"] = self.image_status
         if self.image_problems:
             extra["image_problems"] = list(self.image_problems)
+        if self.image_relevance is not None:
+            extra["image_relevance"] = self.image_relevance
+        if self.text_only is not None:
+            extra["text_only"] = [entity.to_dict() for entity in self.text_only]
         return Post(post.text, post.images, post.id, post.context, self.entities, post.words, extra, post.where)
 
     def to_dict(self) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def test_loss_of_a_padded_batch_is_the_mean_negative_log_probability(seed):
 def test_decoding_gives_the_best_sequence_and_each_entitys_probability(seed, free):
     crf, random = random_crf(seed), np.random.default_rng(seed)
     posts = [2 * random.normal(size=(length, len(NAMES))) for length in (4, 1, 5, 2)]
-    found = decode(posts, Transitions(*weights(crf)) if free else crf.transitions())
+    found = [own.spans for own in decode(posts, Transitions(*weights(crf)) if free else crf.transitions())]
     for emissions, spans in zip(posts, found, strict=True):
         chances = probabilities(emissions, *weights(crf), allowed=(lambda _: True) if free else well_formed)
         assert [span[:3] for span in spans] == entities(max(chances, key=chances.get))
@@ -86,12 +86,12 @@ def test_long_posts_decode_as_pytorch_crf_does():
         weight.data = torch.tensor(values)
     emissions = 3 * torch.randn(4, 300, len(NAMES))
     found = decode(list(emissions.numpy()), crf.transitions())
-    assert [[span[:3] for span in spans] for spans in found] == [entities(path) for path in oracle.decode(emissions)]
+    assert [[span[:3] for span in own.spans] for own in found] == [entities(path) for path in oracle.decode(emissions)]
 
 
 def test_scores_that_demand_an_ill_formed_sequence_still_give_a_whole_entity():
     emissions = np.zeros((3, len(NAMES)))
     emissions[:, NAMES.index("I-B")] = 1000
-    [[span]] = decode([emissions], Crf(len(NAMES)).transitions())
+    [([span], _)] = decode([emissions], Crf(len(NAMES)).transitions())
     assert span[:3] == (0, 2, 1)
     assert 0 < span.score <= 1

@@ -9,7 +9,7 @@ from torch.distributions import Normal, kl_divergence
 from transformers import AutoModel
 
 from mner.folder import ImageSettings
-from mner.layers.alignment import attend, phrases
+from mner.layers.alignment import phrases
 from mner.layers.bilstm import BiLstm
 from mner.layers.contrastive import contrastive_loss
 from mner.layers.fusion import Fusion, kl_to_prior
@@ -63,7 +63,7 @@ def test_phrases_ignore_padding_even_when_every_value_is_negative():
 def test_attention_matches_torchs():
     words, regions = torch.randn(3, 2, 4), torch.randn(3, 5, 4)
     expected = nn.functional.scaled_dot_product_attention(words, regions, regions, MASK[:, None])
-    torch.testing.assert_close(attend(words, regions, MASK), expected)
+    torch.testing.assert_close(attention(words, regions, MASK) @ regions, expected)
 
 
 def test_transformer_layer_matches_torchs():

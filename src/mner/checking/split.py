@@ -9,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from mner.checking.benchmarks import Digests, digest, recognise
+from mner.config import ImageConfig
+from mner.images.crops import Cropper
 from mner.images.table import ImageTable
 from mner.post import BadRow, Post
 from mner.tags import cut_words, tags_from_entities
@@ -102,12 +104,12 @@ class SplitCheck:
         return repeats
 
     def _open_images(self, posts: list[Post]) -> None:
-        table = ImageTable(posts)
-        for _ in table.load(32):
+        table = ImageTable(posts, Cropper(ImageConfig(size=32)))
+        for _ in table.load():
             pass
         for post in posts:
             own = table.of(post)
-            self.images["readable"] += len(own.numbers)
+            self.images["readable"] += len(own.crops)
             for error in own.errors:
                 self.images[error.status] += 1
                 self.note(f"{error.status}_image", f"{post.where}: {error}")

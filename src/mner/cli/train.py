@@ -14,7 +14,9 @@ def train(
     data: Annotated[Path, Argument(help="A folder of splits, or one file, from which some posts are held out.")],
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     valid: Annotated[Path | None, Option(metavar="FILE", help="Validation posts, in place of DATA's own.")] = None,
-    preset: Annotated[str | None, Option(help="cua (the default) or text.")] = None,
+    preset: Annotated[
+        str | None, Option(help="fast, base (the default) or large; the papers' cua or mfd; or text.")
+    ] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML or JSON.")] = None,
     settings: Annotated[
         list[str] | None,

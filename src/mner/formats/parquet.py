@@ -38,8 +38,10 @@ def write_parquet(records: Iterable[dict[str, Any]], path: Path) -> None:
     import pyarrow.parquet as pq
 
     string, integer, real = pa.string(), pa.int64(), pa.float64()
+    region = pa.struct({"image": integer, "box": pa.list_(real), "weight": real})
     entity = pa.struct(
         {"start": integer, "end": integer, "label": string, "text": string, "score": real, "orphan": pa.bool_()}
+        | {"text_only": string, "regions": pa.list_(region), "gate": real, "uncertainty": real}
     )
     types = {"str": string, "int": integer, "float": real, "float int": real, "bool": pa.bool_()}
     types["strings"] = pa.list_(string)

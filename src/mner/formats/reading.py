@@ -143,8 +143,10 @@ def _detect(head: str, suffix: str, options: ReadOptions) -> str:
     if suffix == ".json":
         return "json"
     header = find_header(head, options.columns, "\t")
-    if header and len(header[2]) > 1 and (header[0] == 1 or header[1] == "\t") and not looks_like_conll(head):
-        return "tsv"
+    if header and len(header[2]) > 1 and (header[0] == 1 or header[1] == "\t"):
+        first = head if header[0] > 1 or suffix != ".tsv" else head.partition("\n")[0]  # a cell may hold any lines
+        if not looks_like_conll(first):
+            return "tsv"
     if suffix in (".conll", ".conllu", ".bio", ".iob", ".iob2") or looks_like_conll(head):
         return "conll"
     return "tsv" if suffix == ".tsv" else "text"

@@ -1,12 +1,13 @@
 """Entities given as offsets, in any tool's spelling, checked against the text."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from mner.errors import InputError
 from mner.formats.fields import fold
-from mner.post import Entity
+from mner.post import Entity, Region
 from mner.text.words import SplitRule
 
 _KEYS = {
@@ -24,8 +25,7 @@ class Claim(NamedTuple):
     end: int
     label: str
     text: str | None = None
-    score: float | None = None
-    orphan: bool = False
+    details: Mapping[str, Any] = {}  # the other fields of an `Entity`
 
 
 def looks_like_spans(items: Sequence[Any]) -> bool:
@@ -55,9 +55,24 @@ def _claims(item: Any) -> list[Claim]:
             f'{str(item)[:80]} is not an entity. Write it as {{"start": 0, "end": 6, "label": "ORG"}}, with the '
             "label by name."
         )
-    score = values["score"] if type(values.get("score")) in (int, float) else None
     text = text if isinstance(text, str) else None
-    return [Claim(start, end, name.strip(), text, score, values.get("orphan") is True) for name in labels]
+    return [Claim(start, end, name.strip(), text, _details(values)) for name in labels]
+
+
+def _details(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What mner itself writes of an entity. Another tool's fields of the same names may hold anything."""
+    details = {
+        name: values[name] for name in ("score", "gate", "uncertainty") if type(values.get(name)) in (int, float)
+    }
+    if isinstance(values.get("text_only"), str):
+        details["text_only"] = values["text_only"]
+    with suppress(TypeError, KeyError, ValueError, OverflowError):
+        regions = [(region["image"], *region["box"], region["weight"]) for region in values["regions"]]
+        details["regions"] = tuple(
+            Region(int(image), (float(a), float(b), float(c), float(d)), float(weight))
+            for image, a, b, c, d, weight in regions
+        )
+    return details | {"orphan": values.get("orphan") is True}
 
 
 def utf16_offsets(text: str) -> list[int]:
@@ -84,7 +99,7 @@ def _place(text: str, claims: Sequence[Claim], unit: str) -> list[Entity]:
                 f'offsets {claim.start}-{claim.end} cover "{text[start:end][:60]}", but the entity says '
                 f'"{claim.text[:60]}". Mend the offsets: they count from 0, and the end is exclusive.'
             )
-        entities.append(Entity(start, end, claim.label, text[start:end], claim.score, claim.orphan))
+        entities.append(Entity(start, end, claim.label, text[start:end], **claim.details))
     return sorted(dict.fromkeys(entities), key=lambda entity: (entity.start, entity.end))
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import Literal
 
@@ -21,6 +21,8 @@ MAX_PIXELS = 120_000_000
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 
 Pixels = NDArray[np.uint8]
+
+_ORIENTATION = 0x0112
 
 # Pillow knows more formats, but some of those run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
@@ -54,6 +56,12 @@ def load_pixels(source: ImageSource, size: int) -> Pixels:
         raise ImageError(source, "unreadable", f"not a picture in a format that mner reads{hint}") from None
     except Exception as error:  # Pillow's decoders raise many kinds of error on a damaged file
         raise ImageError(source, "unreadable", f"cannot be read ({error})") from None
+
+
+def upright_size(source: ImageSource) -> tuple[int, int]:
+    """The width and height of a picture that `load_pixels` has read."""
+    with nullcontext(source) if isinstance(source, Image.Image) else _open(source) as image:
+        return (image.height, image.width) if image.getexif().get(_ORIENTATION, 1) > 4 else image.size
 
 
 @cache
@@ -103,5 +111,5 @@ def _resized(image: Image.Image, size: int) -> Pixels:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     # Turning the small square is the same as turning the whole picture, and far cheaper.
     image.info = {}
-    image.getexif()[0x0112] = exif.get(0x0112, 1)
+    image.getexif()[_ORIENTATION] = exif.get(_ORIENTATION, 1)
     return np.asarray(ImageOps.exif_transpose(image))

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from mner.layers.transformer import Transformer
 
 
-def attend(queries: Tensor, regions: Tensor, region_mask: Tensor) -> Tensor:
-    """One head with no projections (eq. 9-10, 12-13)."""
+def attention(queries: Tensor, regions: Tensor, region_mask: Tensor) -> Tensor:
+    """The (posts, words, regions) weights of one head with no projections (eq. 9, 12)."""
     scores = queries @ regions.mT / queries.shape[-1] ** 0.5
-    return scores.masked_fill(~region_mask[:, None], -torch.inf).softmax(-1) @ regions
+    return scores.masked_fill(~region_mask[:, None], -torch.inf).softmax(-1)
 
 
 def phrases(words: Tensor, word_mask: Tensor) -> Tensor:
@@ -25,18 +25,19 @@ class HierarchicalAlignment(nn.Module):
         self.sentence = Transformer(width, layers, heads, dropout)
         self.combine = nn.Linear(3 * width, width, bias=False)
 
-    def forward(self, words: Tensor, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensor:
-        """words: (posts, words, width). regions: (posts, regions, width). Returns the shape of `words`."""
-        token = attend(words, regions, region_mask)
-        phrase = attend(phrases(words, word_mask), regions, region_mask)
+    def forward(self, words: Tensor, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
+        """What each of the (posts, words, width) words sees, in that shape, and its weights over the regions."""
+        weights = attention(words, regions, region_mask)
+        token = weights @ regions  # eq. 10
+        phrase = attention(phrases(words, word_mask), regions, region_mask) @ regions  # eq. 13
         joint, joint_mask = torch.cat([words, regions], 1), torch.cat([word_mask, region_mask], 1)
         sentence = self.sentence(joint, joint_mask, words.shape[1])  # eq. 14-15
-        return self.combine(torch.cat([token, phrase, sentence], -1))  # eq. 16
+        return self.combine(torch.cat([token, phrase, sentence], -1)), weights  # eq. 16
 
 
 class MeanOfRegions(nn.Module):
     """The ablation without alignment: every word sees the mean of the regions."""
 
-    def forward(self, words: Tensor, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensor:
-        weights = region_mask[..., None] / region_mask.sum(1)[:, None, None]
-        return (regions * weights).sum(1, keepdim=True).expand_as(words)
+    def forward(self, words: Tensor, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
+        weights = attention(torch.zeros_like(words), regions, region_mask)
+        return weights @ regions, weights

@@ -27,4 +27,5 @@ class ContrastiveHead(nn.Module):
     def loss(self, states: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """states: (posts, words, width). tags, mask: (posts, words)."""
         anchors = mask & (tags > 0)
-        return contrastive_loss(self.project(states[anchors].float()), tags[anchors], self.temperature)
+        with torch.autocast(states.device.type, enabled=False):
+            return contrastive_loss(self.project(states[anchors].float()), tags[anchors], self.temperature)

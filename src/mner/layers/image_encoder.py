@@ -12,15 +12,28 @@ from transformers.models.resnet.modeling_resnet import ResNetConvLayer, ResNetSh
 from mner.folder import ImageSettings
 
 
-class ImageEncoder(nn.Module):
+class Normalise(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, model: PreTrainedModel, settings: ImageSettings, size: int) -> None:
+    def __init__(self, settings: ImageSettings) -> None:
         super().__init__()
-        self.model = model.eval()
+        self.settings = settings
         self.register_buffer("mean", 255 * torch.tensor(settings.mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(settings.std), persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(pictures, size, size, 3) bytes to (pictures, 3, size, size) floats."""
+        return ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+
+
+class ImageEncoder(nn.Module):
+    """If `pooled`, a crop is one region: a ViT's class token, or the mean of a convolutional grid."""
+
+    def __init__(self, model: PreTrainedModel, settings: ImageSettings, size: int, pooled: bool = False) -> None:
+        super().__init__()
+        self.model, self.pooled = model.eval(), pooled
+        self.normalise = Normalise(settings)
         for layer in model.modules():
             if isinstance(layer, ResNetConvLayer | ResNetShortCut):
                 layer.forward = partial(_folded_convolution, layer)
@@ -38,8 +51,11 @@ class ImageEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
-        features = self.model(pixel_values=((pixels - self.mean) / self.std).permute(0, 3, 1, 2)).last_hidden_state
-        return features.flatten(2).mT if features.ndim == 4 else features
+        features = self.model(pixel_values=self.normalise(pixels)).last_hidden_state
+        if features.ndim == 3:
+            return features[:, :1] if self.pooled else features
+        features = features.flatten(2).mT
+        return features.mean(1, keepdim=True) if self.pooled else features
 
 
 def _folded_convolution(layer: Any, inputs: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
-"""Picture features to each post's regions (eq. 8), with a learned null region for a post that has none."""
+"""Picture features to regions (eq. 8), with a learned null region for a post that has none."""
 
 import torch
 from torch import Tensor, nn
+
+from mner.images.crops import MOST_CROPS
 
 
 def embedding(*shape: int) -> nn.Parameter:
@@ -9,25 +11,25 @@ def embedding(*shape: int) -> nn.Parameter:
 
 
 class Regions(nn.Module):
-    """`shape` is (regions, channels) of one picture's features, or None for a model that never sees one."""
+    """`shape` is (regions, channels) of one crop's features, or None for a model that never sees one."""
 
-    def __init__(self, shape: tuple[int, int] | None, width: int) -> None:
+    def __init__(self, shape: tuple[int, int] | None, width: int, null: bool = True) -> None:
         super().__init__()
-        self.null = embedding(width)
+        if null:
+            self.null = embedding(width)
         if shape is not None:
             self.project = nn.Sequential(nn.Linear(shape[1], width), nn.LayerNorm(width))
-            self.position = embedding(shape[0], width)
+            # A region's place is its cell in the grid or, where each crop is one region, its crop's order.
+            self.by_order = shape[0] == 1
+            self.position = embedding(MOST_CROPS if self.by_order else shape[0], width)
             self.modality = embedding(width)
 
-    def forward(self, features: Tensor | None, slots: Tensor, slot_mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The (posts, regions, width) regions and their mask. A post's pictures are laid end to end.
+    def forward(self, features: Tensor, order: Tensor) -> Tensor:
+        """(crops, regions, channels) to (crops, regions, width)."""
+        position = self.position[order][:, None] if self.by_order else self.position
+        return self.project(features) + position + self.modality
 
-        features: (pictures, regions, channels). slots, slot_mask: (posts, most pictures in a post).
-        """
-        null, null_mask = self.null.expand(len(slots), 1, -1), ~slot_mask.any(1, keepdim=True)
-        if features is None:
-            return null, null_mask
-        projected = self.project(features) + self.position + self.modality
-        regions = projected.index_select(0, slots.flatten()).view(len(slots), -1, len(self.null))
-        mask = slot_mask.repeat_interleave(features.shape[1], 1)
-        return torch.cat([null, regions], 1), torch.cat([null_mask, mask], 1)
+    def or_null(self, regions: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """(posts, regions, width) with one more region in front, which is real only where no other is."""
+        null = self.null.expand(regions.shape[0], 1, -1)
+        return torch.cat([null, regions], 1), torch.cat([mask.sum(1, keepdim=True) == 0, mask], 1)

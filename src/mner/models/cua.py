@@ -10,7 +10,7 @@ from mner.layers.fusion import Fusion, kl_to_prior
 from mner.layers.image_encoder import ImageEncoder
 from mner.layers.regions import Regions, embedding
 from mner.layers.text_encoder import TextEncoder
-from mner.models.base import Inputs, Output, TrainableModel
+from mner.models.base import Crops, Tensors, Text, TrainableModel
 
 
 class CuaModel(TrainableModel):
@@ -28,25 +28,36 @@ class CuaModel(TrainableModel):
         self.align = (
             HierarchicalAlignment(cua.width, cua.layers, cua.heads, cua.dropout) if cua.alignment else MeanOfRegions()
         )
-        self.fuse = Fusion(cua.width, cua.fusion)
+        self.fusion = Fusion(cua.width, cua.fusion)
         self.contrast = ContrastiveHead(cua.width, cua.temperature) if cua.contrastive_weight else None
         self.emit = nn.Linear(cua.width, tags)
 
-    def forward(self, inputs: Inputs) -> Output:
-        mask = inputs.word_mask
-        words = self.text_encoder(inputs.pieces, inputs.piece_mask, inputs.word_starts)
-        words = self.project(self.lstm(self.dropout(words), mask))  # eq. 2-5
-        words = words + self.position[: mask.shape[1]] + self.modality
-        regions, region_mask = self.regions(inputs.features, inputs.image_slots, inputs.image_mask)
-        fused = self.fuse(words, self.align(words, mask, regions, region_mask))
-        return Output(self.emit(self.dropout(fused.states)), fused)  # eq. 29
+    def read(self, text: Text) -> Tensors:
+        words = self.text_encoder(text.pieces, text.piece_mask, text.word_starts)
+        words = self.project(self.lstm(self.dropout(words), text.word_mask))  # eq. 2-5
+        return {"states": words + self.position[: words.shape[1]] + self.modality}
 
-    def losses(self, output: Output, tags: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    def fuse(self, read: Tensors, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensors:
+        aligned, attention = self.align(read["states"], word_mask, *self.regions.or_null(regions, region_mask))
+        fused = self.fusion(read["states"], aligned)
+        outputs = {
+            "emissions": self.emit(self.dropout(fused.states)),  # eq. 29
+            "attention": attention[..., 1:],
+            "gate": fused.gate[..., 1],
+            "fused": fused.states,
+            "mean": fused.mean,
+        }
+        if fused.variance is not None:
+            outputs |= {"variance": fused.variance, "uncertainty": fused.variance.mean(-1)}
+        return outputs
+
+    def losses(self, text: Text, read: Tensors, crops: Crops | None, tags: Tensor) -> Tensors:
         """Eq. 32."""
-        losses, fused = super().losses(output, tags, mask), output.fused
-        assert fused is not None
+        own, mask = self.settings, text.word_mask
+        outputs = self.fuse(read, mask, *self.post_regions(crops, read["states"]))
+        losses = {"crf": self.crf.loss(outputs["emissions"], tags, mask)}
         if self.contrast is not None:
-            losses["contrastive"] = self.settings.contrastive_weight * self.contrast.loss(fused.states, tags, mask)
-        if fused.variance is not None and self.settings.kl_weight:
-            losses["kl"] = self.settings.kl_weight * kl_to_prior(fused.mean, fused.variance, mask)
+            losses["contrastive"] = own.contrastive_weight * self.contrast.loss(outputs["fused"], tags, mask)
+        if "variance" in outputs and own.kl_weight:
+            losses["kl"] = own.kl_weight * kl_to_prior(outputs["mean"], outputs["variance"], mask)
         return losses

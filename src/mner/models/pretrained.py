@@ -16,6 +16,7 @@ from transformers.utils.hub import cached_file
 from mner.errors import InputError, MnerError
 from mner.folder import ImageSettings, could_be_hub_name
 
+_PREPROCESSOR = "preprocessor_config.json"
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
@@ -48,11 +49,11 @@ def loading(name: str | Path) -> Iterator[None]:
         raise InputError(f"{name}: cannot load this model ({cause}). {fix}") from error
 
 
-def load_weights(kind: Any, name: str | Path) -> PreTrainedModel:
+def load_weights(kind: Any, name: str | Path, **options: Any) -> PreTrainedModel:
     """A model of an `Auto` class, in fp32, with no pooler and with no weight left at random."""
     with loading(name):
         model, report = kind.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False, **options
         )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(f"{name}: the checkpoint has no weights for {missing[0]}. Use a complete checkpoint.")
@@ -82,9 +83,13 @@ def load_tokenizer(name: str | Path) -> tuple[Tokenizer, int]:
     return backend, min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 514) - 2)
 
 
-def load_image_settings(name: str) -> ImageSettings:
+def load_image_settings(name: str | Path) -> ImageSettings:
     """Read from the file itself, since transformers' image processors need torchvision."""
     with loading(name):
-        path = cached_file(name, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False)
+        path = cached_file(name, _PREPROCESSOR, _raise_exceptions_for_missing_entries=False)
         values = _IMAGENET | (json.loads(Path(path).read_bytes()) if path else {})
         return ImageSettings(mean=values["image_mean"], std=values["image_std"])
+
+
+def save_image_settings(settings: ImageSettings, folder: Path) -> None:
+    (folder / _PREPROCESSOR).write_text(json.dumps({"image_mean": settings.mean, "image_std": settings.std}))

@@ -2,30 +2,45 @@
 
 from pathlib import Path
 
+import torch
 from safetensors.torch import load_file, save_file
 
 from mner.errors import InputError
-from mner.folder import HEAD, IMAGE_ENCODER, TEXT_ENCODER, Manifest
+from mner.folder import DETECTOR, HEAD, IMAGE_ENCODER, TEXT_ENCODER, Manifest
 from mner.layers.image_encoder import ImageEncoder
 from mner.layers.text_encoder import TextEncoder
 from mner.models.base import TrainableModel
 from mner.models.cua import CuaModel
-from mner.models.pretrained import load_encoder, loading, quietly
+from mner.models.detection import load_detector
+from mner.models.guarded import GuardedModel
+from mner.models.mfd import MfdModel
+from mner.models.pretrained import load_encoder, loading, quietly, save_image_settings
 from mner.models.text import TextModel
 from mner.tags import tag_names
 
 
-def build_model(manifest: Manifest, text_source: str | Path, image_source: str | Path | None) -> TrainableModel:
-    """A model with these encoders and a new head."""
+def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableModel:
+    """A model with a new head, on the pretrained parts that are in `folder` or else that the config names."""
     config, tags = manifest.config, len(tag_names(manifest.labels))
-    text_encoder = TextEncoder(load_encoder(text_source, "input_ids"))
-    if config.model == "text":
-        return TextModel(config, text_encoder, tags)
-    image_encoder = None
-    if manifest.image is not None and image_source is not None:
-        with loading(image_source):
-            image_encoder = ImageEncoder(load_encoder(image_source, "pixel_values"), manifest.image, config.image.size)
-    return CuaModel(config, text_encoder, image_encoder, tags)
+    text_encoder = TextEncoder(load_encoder(folder / TEXT_ENCODER if folder else config.text.encoder, "input_ids"))
+    image_encoder = detector = None
+    if manifest.image is not None and config.image.encoder is not None:
+        source, pooled = folder / IMAGE_ENCODER if folder else config.image.encoder, config.image.regions != "whole"
+        with loading(source), torch.random.fork_rng([]):  # so that the head starts the same with pictures or without
+            image_encoder = ImageEncoder(
+                load_encoder(source, "pixel_values"), manifest.image, config.image.size, pooled
+            )
+            if config.image.regions == "detector":
+                detector = load_detector(folder / DETECTOR if folder else config.image.detector)
+    model: TrainableModel
+    if config.model in ("cua", "mfd"):
+        model = (CuaModel if config.model == "cua" else MfdModel)(config, text_encoder, image_encoder, tags)
+    elif image_encoder is not None:
+        model = GuardedModel(config, text_encoder, image_encoder, tags)
+    else:
+        model = TextModel(config, text_encoder, None, tags)
+    model.detector = detector
+    return model.eval()
 
 
 def save_model(model: TrainableModel, folder: Path) -> None:
@@ -34,6 +49,9 @@ def save_model(model: TrainableModel, folder: Path) -> None:
         model.text_encoder.model.save_pretrained(folder / TEXT_ENCODER)
         if model.image_encoder is not None:
             model.image_encoder.model.save_pretrained(folder / IMAGE_ENCODER)
+        if model.detector is not None:
+            model.detector.model.save_pretrained(folder / DETECTOR, save_original_format=False)
+            save_image_settings(model.detector.normalise.settings, folder / DETECTOR)
     save_file({name: weight.cpu().clone() for name, weight in model.head_weights().items()}, folder / HEAD)
 
 
@@ -42,10 +60,10 @@ def load_model(manifest: Manifest, folder: Path) -> TrainableModel:
     for part in [TEXT_ENCODER, HEAD, *([IMAGE_ENCODER] if manifest.image else [])]:
         if not (folder / part).exists():
             raise InputError(f"{folder}: {part} is missing. Copy the whole model folder.")
-    model = build_model(manifest, folder / TEXT_ENCODER, folder / IMAGE_ENCODER)
+    model = build_model(manifest, folder)
     with loading(folder / HEAD):
         head = load_file(folder / HEAD)
         if different := head.keys() ^ model.head_weights().keys():
             raise ValueError(f"its weights do not fit the manifest, at {min(different)}")
         model.load_state_dict(head, strict=False)
-    return model.eval()
+    return model

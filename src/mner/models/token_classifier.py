@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModelForTokenClassification
 
 from mner.decoding import Transitions
 from mner.errors import InputError
-from mner.models.base import Inputs, Model, Output
+from mner.models.base import Model, Tensors, Text
 from mner.models.pretrained import load_weights, loading
 from mner.tags import parse_tag, tag_names
 
@@ -38,7 +38,7 @@ class TokenClassifier(Model):
                 f"{name}: this is neither an mner model nor a token-classification checkpoint. "
                 f"To train on it: mner train DATA --out DIR --text-encoder {name}"
             )
-        self.image_encoder = None
+        self.image_encoder = self.detector = None
         self.model = load_weights(AutoModelForTokenClassification, name)
         parsed = [parse_tag(tag) for _, tag in sorted((self.model.config.id2label or {}).items())]
         self.labels = sorted({label for _, label in parsed if label})
@@ -47,10 +47,10 @@ class TokenClassifier(Model):
         self.register_buffer("pooling", torch.tensor(pooling), persistent=False)
         self.eval()
 
-    def forward(self, inputs: Inputs) -> Output:
-        logits = self.model(input_ids=inputs.pieces, attention_mask=inputs.piece_mask.long()).logits
-        shares = logits.take_along_dim(inputs.word_starts[..., None], 1).float().softmax(-1) @ self.pooling
-        return Output(shares.clamp(min=1e-30).log())
+    def read(self, text: Text) -> Tensors:
+        logits = self.model(input_ids=text.pieces, attention_mask=text.piece_mask.long()).logits
+        shares = logits.take_along_dim(text.word_starts[..., None], 1).float().softmax(-1) @ self.pooling
+        return {"emissions": shares.clamp(min=1e-30).log()}
 
     def transitions(self) -> Transitions:
         tags = self.pooling.shape[1]

@@ -3,108 +3,159 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from mner.decoding import Decoded, decode
 from mner.errors import InputError
+from mner.folder import Calibration
 from mner.formats.options import ReadOptions
 from mner.formats.reading import read_rows
 from mner.formats.records import image_sources
-from mner.images.table import ImageTable, PostImages
 from mner.post import BadRow, ImageSource, Post, Result
-from mner.runtime.predict import Backend, Prepared, predict
+from mner.runtime.answers import Answers
+from mner.runtime.backend import Backend
+from mner.runtime.seeing import See, Seen
+from mner.runtime.stages import Reading, fuse, read_text
 from mner.text.pieces import Piecer
 from mner.text.words import SplitRule
 
 log = logging.getLogger("mner")
 
 # Posts are sorted by length a chunk at a time, so memory stays the same however many there are.
-_CHUNK_POSTS, _CHUNK_CHARACTERS, _CHUNK_IMAGES = 1024, 200_000, 128
+_CHUNK_POSTS, _CHUNK_CHARACTERS, _CHUNK_IMAGES, _CHUNK_IMAGE_BYTES = 1024, 60_000, 512, 100_000_000
+_HELD_IMAGE_BYTES = 4_000_000  # what a PIL image is taken to hold
+
+
+class Parts(NamedTuple):
+    """What a tagger is made of. `see` is None for a model that reads text alone."""
+
+    backend: Backend
+    labels: Sequence[str]
+    rule: SplitRule
+    piecer: Piecer
+    see: See | None = None
+    calibration: Calibration | None = None
+    skip_above: float | None = None  # how sure the text must be for the post's pictures to stay unopened
 
 
 class Tagger:
-    """Made by `mner.load` and `mner.train`. `image_size` is None for a model that reads text alone."""
+    """Made by `mner.load` and `mner.train`."""
 
-    def __init__(
-        self, backend: Backend, labels: Sequence[str], rule: SplitRule, piecer: Piecer, image_size: int | None
-    ) -> None:
-        self.labels = list(labels)
-        self._backend, self._rule, self._piecer, self._image_size = backend, rule, piecer, image_size
-        self._said_unused = False
+    def __init__(self, parts: Parts) -> None:
+        self.parts, self.labels = parts, list(parts.labels)
+        self._answers = Answers(self.labels, parts.calibration)
+        self._said: set[str] = set()
 
     @property
     def uses_images(self) -> bool:
-        return self._image_size is not None
+        return self.parts.see is not None
 
     def tag(
-        self, text: str, image: "ImageSource | Sequence[ImageSource] | None" = None, context: str | None = None
+        self,
+        text: str,
+        image: "ImageSource | Sequence[ImageSource] | None" = None,
+        context: str | None = None,
+        *,
+        boxes: Sequence[Sequence[float]] | None = None,
+        explain: bool = False,
     ) -> Result:
-        """Tag one post. `image` is a path, bytes, a PIL image, or a list of them."""
+        """Tag one post. `image` is a path, bytes, a PIL image, or a list of them.
+
+        With `explain`, each entity also says where in the picture it looked.
+        """
         if not isinstance(text, str):
             raise InputError(f"tag takes one post's text, not a {type(text).__name__}. For many posts, use tag_many.")
-        [result] = self._tag_posts([Post(text, image_sources(image), context=context)])
+        extra = {} if boxes is None else {"boxes": [list(map(float, box)) for box in boxes]}
+        [result] = self.tag_posts([Post(text, image_sources(image), context=context, extra=extra)], explain)
         for problem in result.image_problems:
             log.warning(f"{problem}. The post is tagged without this picture.")
         return result
 
-    def tag_many(self, posts: Iterable[Any]) -> Iterator[Result]:
+    def tag_many(self, posts: Iterable[Any], *, explain: bool = False) -> Iterator[Result]:
         """Stream results in input order, from posts, dicts, strings, a DataFrame or a Hugging Face dataset."""
         if isinstance(posts, str | bytes | os.PathLike):
             raise InputError(
                 "tag_many takes many posts. Use tag(text) for one, or tag_many(mner.read(path)) for a file."
             )
-        return self._results(read_rows(posts, ReadOptions(labels=False)))
+        return _only_results(self.tag_rows(read_rows(posts, ReadOptions(labels=False)), explain))
 
-    def _results(self, rows: Iterable[Post | BadRow]) -> Iterator[Result]:
-        for row in self.tag_rows(rows):
-            if isinstance(row, BadRow):
-                raise InputError(row.error)
-            yield row
-
-    def tag_rows(self, rows: Iterable[Post | BadRow]) -> Iterator[Result | BadRow]:
+    def tag_rows(self, rows: Iterable[Post | BadRow], explain: bool = False) -> Iterator[Result | BadRow]:
         """Like `tag_many`, for posts that have been read. A bad row keeps its place."""
-        for chunk in self._chunks(rows):
-            results = iter(self._tag_posts([row for row in chunk if isinstance(row, Post)]))
+        for chunk in _chunks(rows):
+            results = iter(self.tag_posts([row for row in chunk if isinstance(row, Post)], explain))
             yield from (row if isinstance(row, BadRow) else next(results) for row in chunk)
 
-    def _chunks(self, rows: Iterable[Post | BadRow]) -> Iterator[list[Post | BadRow]]:
-        chunk: list[Post | BadRow] = []
-        characters = images = 0
-        try:
-            for row in rows:
-                chunk.append(row)
-                if isinstance(row, Post):
-                    characters += len(row.text)
-                    images += sum(self.uses_images or not isinstance(image, str) for image in row.images)
-                if len(chunk) >= _CHUNK_POSTS or characters >= _CHUNK_CHARACTERS or images >= _CHUNK_IMAGES:
-                    yield chunk
-                    chunk, characters, images = [], 0, 0
-        except InputError:
-            yield chunk  # the posts before the fault are good
-            raise
-        yield chunk
+    def tag_posts(self, posts: Sequence[Post], explain: bool = False) -> list[Result]:
+        """Posts that are few enough to be held at once."""
+        readings, decoded, alone, seen = self._run(posts)
+        return [self._answers.result(*row, explain) for row in zip(posts, readings, decoded, alone, seen, strict=True)]
 
-    def _tag_posts(self, posts: Sequence[Post]) -> list[Result]:
-        regions: Sequence[Any] = []
-        if self._image_size is None:
-            images = [self._unused(post) for post in posts]
-        else:
-            table = ImageTable(posts)
-            regions = self._backend.regions(list(table.load(self._image_size)))
-            images = [table.of(post) for post in posts]
-        prepared = [
-            Prepared.of(post, self._rule, self._piecer, own.numbers) for post, own in zip(posts, images, strict=True)
-        ]
-        found = predict(prepared, self._backend, self.labels, lambda numbers: [regions[n] for n in numbers])
+    def readings(self, posts: Iterable[Post]) -> Iterator[Reading]:
+        """The model's outputs for each word, before decoding."""
+        for chunk in _chunks(posts):
+            yield from self._run([row for row in chunk if isinstance(row, Post)])[0]
+
+    def _run(self, posts: Sequence[Post]) -> tuple[list[Reading], list[Decoded], list[Decoded | None], list[Seen]]:
+        backend, transitions = self.parts.backend, self.parts.backend.transitions()
+        if not self.parts.piecer.context_room and any(post.context for post in posts):
+            self._say("This model was not trained with context, so it does not read it.")
+        readings = read_text(posts, backend, self.parts.rule, self.parts.piecer)
+        alone: list[Decoded | None] = [None] * len(posts)
+        if any(reading.has("emissions") for reading in readings):
+            alone = list(decode([reading["emissions"] for reading in readings], transitions))
+        seen = self._see(posts, alone)
+        open_ = [at for at, own in enumerate(seen) if alone[at] is None or own.regions is not None]
+        fused = fuse([readings[at] for at in open_], [seen[at].regions for at in open_], backend)
+        decoded = [answer or Decoded([], 1.0) for answer in alone]
+        for at, reading, answer in zip(open_, fused, decode([r["emissions"] for r in fused], transitions), strict=True):
+            readings[at], decoded[at] = reading, answer
+        return readings, decoded, alone, seen
+
+    def _see(self, posts: Sequence[Post], alone: Sequence[Decoded | None]) -> list[Seen]:
+        see, threshold = self.parts.see, self.parts.skip_above
+        if see is None:
+            if any(post.images for post in posts):
+                self._say(
+                    "This model reads text alone, so it cannot use images. To train one that can, on posts with "
+                    "pictures: mner train DATA --out DIR"
+                )
+            return [Seen("unused" if post.images else "none") for post in posts]
+        sure = [threshold is not None and text is not None and text.sureness >= threshold for text in alone]
+        seen = iter(see([post for post, skip in zip(posts, sure, strict=True) if not skip]))
         return [
-            Result(post, entities, own.status, tuple(map(str, own.errors)))
-            for post, entities, own in zip(posts, found, images, strict=True)
+            Seen("skipped" if post.images else "none") if skip else next(seen)
+            for post, skip in zip(posts, sure, strict=True)
         ]
 
-    def _unused(self, post: Post) -> PostImages:
-        if post.images and not self._said_unused:
-            self._said_unused = True
-            log.warning(
-                "This model reads text alone, so it cannot use images. To train one that can, on posts with "
-                "pictures: mner train DATA --out DIR"
-            )
-        return PostImages((), "unused" if post.images else "none", ())
+    def _say(self, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            log.warning(warning)
+
+
+def _only_results(rows: Iterable[Result | BadRow]) -> Iterator[Result]:
+    for row in rows:
+        if isinstance(row, BadRow):
+            raise InputError(row.error)
+        yield row
+
+
+def _chunks(rows: Iterable[Post | BadRow]) -> Iterator[list[Post | BadRow]]:
+    chunk: list[Post | BadRow] = []
+    characters = images = held = 0
+    try:
+        for row in rows:
+            chunk.append(row)
+            if isinstance(row, Post):
+                characters += len(row.text)
+                images += len(row.images)
+                in_memory = [image for image in row.images if not isinstance(image, str | os.PathLike)]
+                held += sum(len(image) if isinstance(image, bytes) else _HELD_IMAGE_BYTES for image in in_memory)
+            full = characters >= _CHUNK_CHARACTERS or images >= _CHUNK_IMAGES or held >= _CHUNK_IMAGE_BYTES
+            if full or len(chunk) >= _CHUNK_POSTS:
+                yield chunk
+                chunk, characters, images, held = [], 0, 0, 0
+    except InputError:
+        yield chunk  # the posts before the fault are good
+        raise
+    yield chunk

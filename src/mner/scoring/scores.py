@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mner.post import Entity
+from mner.post import Entity, Result
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,18 @@ def score_entities(pairs: Iterable[tuple[Sequence[Entity], Sequence[Entity]]]) -
     counts: dict[bool, list[Counter[str]]] = {lenient: [Counter(), Counter(), Counter()] for lenient in (False, True)}
     for pair in pairs:
         for lenient, counters in counts.items():
-            gold, predicted = ({_key(e) for e in side if lenient or not e.orphan} for side in pair)
+            gold, predicted = ({span_key(e) for e in side if lenient or not e.orphan} for side in pair)
             for counter, spans in zip(counters, (gold, predicted, gold & predicted), strict=True):
                 counter.update(label for _, _, label in spans)
     return Scores(strict=_score(*counts[False]), lenient=_score(*counts[True]))
 
 
-def _key(entity: Entity) -> tuple[int, int, str]:
+def score_results(results: Iterable[Result]) -> Scores:
+    """Score a tagger's answers to labelled posts."""
+    return score_entities((result.post.entities or [], result.entities) for result in results)
+
+
+def span_key(entity: Entity) -> tuple[int, int, str]:
     """Space at an entity's edge, as a mouse selection leaves it, makes no difference."""
     text = entity.text
     return entity.start + len(text) - len(text.lstrip()), entity.end - len(text) + len(text.rstrip()), entity.label

@@ -15,7 +15,7 @@ _URL = re.compile(r"https?://|www\.", re.IGNORECASE)
 class Piecer:
     """Encodes each word by itself, so a word's pieces never depend on the spacing around it."""
 
-    def __init__(self, tokenizer: Tokenizer, max_pieces: int, shorten_urls: bool) -> None:
+    def __init__(self, tokenizer: Tokenizer, max_pieces: int, shorten_urls: bool, context_room: int = 0) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # "<pad>" in a post is text
@@ -26,8 +26,15 @@ class Piecer:
         self.opening: list[int] = probe.ids[: inner[0]]
         self.closing: list[int] = probe.ids[inner[-1] + 1 :]
         self.room = max_pieces - len(self.opening) - len(self.closing)
+        self.context_room = context_room
         self._stand_in = self._encode("_") or (probe.ids[inner[0]],)
         self.pieces = lru_cache(maxsize=1 << 16)(self._pieces)
+
+    def context(self, text: str | None) -> list[int]:
+        """What follows a window's closing piece: the start of the post's context, closed in its turn."""
+        words = (text or "")[: self.context_room * _MAX_WORD_CHARACTERS].split()[: self.context_room]
+        pieces = [piece for word in words for piece in self.pieces(word)][: self.context_room - len(self.closing)]
+        return pieces and pieces + self.closing
 
     def _pieces(self, word: str) -> tuple[int, ...]:
         """At least one piece, and few enough to leave room for the words around."""

@@ -4,8 +4,9 @@ import json
 import re
 
 from mner.folder import Manifest
+from mner.training.review import effect_line
 
-_ARCHITECTURES = {"cua": "CUA-MNER", "text": "text-only (encoder, linear layer, CRF)"}
+_ARCHITECTURES = {"guarded": "guarded", "cua": "CUA-MNER", "mfd": "MFD", "text": "text-only"}
 
 
 def _code(name: str) -> str:
@@ -20,6 +21,8 @@ def model_card(manifest: Manifest) -> str:
         if config.image.encoder
         else "It was trained without pictures and does not use them."
     )
+    if "valid_f1_images" in run:
+        pictures += " " + effect_line(run["valid_f1_images"])
     return f"""---
 library_name: mner
 pipeline_tag: token-classification

@@ -33,7 +33,11 @@ class TrainingData(NamedTuple):
         for post in self.posts:
             entities = [(e.start, e.end, e.label, e.orphan) for e in post.entities or []]
             sizes = [os.path.getsize(i) for i in post.images if isinstance(i, str | os.PathLike) and os.path.isfile(i)]
-            digest.update(ascii((post.text, post.words, entities, post.image_names, sizes)).encode())
+            digest.update(
+                ascii(
+                    (post.text, post.words, entities, post.image_names, sizes, post.context, post.extra.get("boxes"))
+                ).encode()
+            )
         return digest.hexdigest()[:16]
 
 

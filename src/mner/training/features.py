@@ -1,54 +1,88 @@
-"""Where training gets its pictures' region features."""
+"""Where training gets its pictures' features."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import IO, Protocol
+from itertools import chain
+from typing import IO
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mner.images.pixels import ImageError, Pixels
-from mner.images.table import load_many
+from mner.batching import pad
+from mner.decoding import Floats
+from mner.images.crops import Crop
+from mner.images.pixels import Pixels
+from mner.images.table import ImageTable, decoding_threads
 from mner.layers.image_encoder import ImageEncoder
-from mner.models.backend import TorchBackend
-from mner.post import ImageSource
+from mner.models.base import Crops, TrainableModel
+from mner.post import Post
+from mner.runtime.seeing import Seen, in_batches
+from mner.threads import ordered_map
 
 
-class Features(Protocol):
-    def __call__(self, numbers: list[int]) -> Tensor:
-        """(pictures, regions, channels) for these pictures of the `ImageTable`."""
+class Features(ABC):
+    """The crops of an `ImageTable`, encoded. `read` opens every picture, so a bad one is known at the start."""
+
+    def __init__(self, table: ImageTable, encoder: ImageEncoder, batch: int) -> None:
+        self.table, self._encoder, self._batch = table, encoder, batch
+        self._device = encoder.normalise.mean.device
+
+    @abstractmethod
+    def _features(self, numbers: list[int]) -> Tensor:
+        """(crops, regions, channels)."""
+
+    def crops(self, posts: Sequence[Sequence[int]]) -> Crops | None:
+        """For a batch, from each post's crop numbers."""
+        places: dict[int, int] = {}
+        slots = [[places.setdefault(number, len(places)) for number in numbers] for numbers in posts]
+        if not places:
+            return None
+        arrays = [np.array([self.table.crops[number].order for number in places]), *pad(slots)]
+        return Crops(self._features(list(places)), *(torch.from_numpy(array).to(self._device) for array in arrays))
+
+    @torch.inference_mode()
+    def see(self, model: TrainableModel, posts: Sequence[Post]) -> list[Seen]:
+        regions: dict[int, Floats] = {}
+        numbers = dict.fromkeys(number for post in posts for number in self.table.of(post).crops)
+        for batch in in_batches(numbers, self._batch):
+            if crops := self.crops([batch]):
+                regions.update(zip(batch, model.regions(crops.features, crops.order).cpu().numpy(), strict=True))
+        return [Seen.of(post, self.table, regions.__getitem__) for post in posts]
+
+    def _encode(self, pixels: Iterable[Pixels]) -> Tensor:
+        return self._encoder(torch.from_numpy(np.stack(list(pixels))).to(self._device))
 
 
-class LiveFeatures:
+class LiveFeatures(Features):
     """For an encoder that is being trained: pictures are read and encoded at each use."""
 
-    def __init__(self, encoder: ImageEncoder, sources: Sequence[ImageSource], size: int) -> None:
-        self._encoder, self._sources, self._size = encoder, sources, size
+    def read(self, pictures: Iterable[list[tuple[Crop, Pixels]]]) -> None:
+        for _ in pictures:
+            pass
 
-    def __call__(self, numbers: list[int]) -> Tensor:
-        pixels = []
-        for loaded in load_many([self._sources[number] for number in numbers], self._size):
-            if isinstance(loaded, ImageError):  # it changed after training began
-                raise loaded
-            pixels.append(loaded)
-        return self._encoder(torch.from_numpy(np.stack(pixels)).to(self._encoder.mean.device))
+    def _features(self, numbers: list[int]) -> Tensor:
+        crops = [self.table.crops[number] for number in numbers]
+        return self._encode(ordered_map(self.table.cropper.pixels, crops, decoding_threads(), ahead=8))
 
 
-class StoredFeatures:
-    """For a frozen encoder: each picture is encoded once into a scratch file, so memory does not grow with them."""
+class StoredFeatures(Features):
+    """For a frozen encoder: each crop is encoded once into a scratch file, so memory does not grow with them.
 
-    def __init__(
-        self, backend: TorchBackend, shape: tuple[int, int], pixels: Iterable[Pixels], file: IO[bytes]
-    ) -> None:
-        self._device, self._shape, self._file = backend.device, shape, file
-        pixels = iter(pixels)
-        while chunk := list(islice(pixels, 64)):
-            file.write(torch.stack(backend.regions(chunk)).half().cpu().numpy().tobytes())
+    The file lasts as long as the run, so it can never be stale.
+    """
 
-    def __call__(self, numbers: list[int]) -> Tensor:
-        features = np.empty((len(numbers), *self._shape), np.float16)
+    @torch.no_grad()
+    def read(self, pictures: Iterable[list[tuple[Crop, Pixels]]], file: IO[bytes], bf16: bool) -> None:
+        self._file = file
+        self._encoder.requires_grad_(False)
+        for batch in in_batches(chain.from_iterable(pictures), self._batch):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=bf16):
+                file.write(self._encode(pixels for _, pixels in batch).half().cpu().numpy().tobytes())
+
+    def _features(self, numbers: list[int]) -> Tensor:
+        features = np.empty((len(numbers), *self._encoder.shape), np.float16)
         for row, number in zip(features, numbers, strict=True):
             self._file.seek(number * row.nbytes)
-            row[:] = np.frombuffer(self._file.read(row.nbytes), np.float16).reshape(self._shape)
+            row[:] = np.frombuffer(self._file.read(row.nbytes), np.float16).reshape(row.shape)
         return torch.from_numpy(features).to(self._device).float()

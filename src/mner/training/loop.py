@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
-from mner.batching import collate, pad
+from mner.batching import collate, pad, stack
 from mner.config import Config
 from mner.errors import MnerError
-from mner.models.base import Inputs, TrainableModel
+from mner.layers.imitation import imitation_loss
+from mner.models.base import Text, TrainableModel
 from mner.progress import progress_bar
 from mner.scoring.scores import Scores
 from mner.training.checkpoint import Checkpoints, Progress
@@ -40,19 +41,22 @@ class Trainer:
         device, total = self._device, sum(map(len, batches))
         sums: dict[str, torch.Tensor] = {}
         for examples in batches:
-            batch = collate([example.window for example in examples])
+            arrays = collate([example.window for example in examples])
+            text = Text._make(torch.from_numpy(array).to(device) for array in arrays)
             tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
             with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
-                features = self._features(batch.images) if self._features and batch.images else None
-                inputs = Inputs.of(batch, features, device)
-                output = self.model(inputs)
-            losses = self.model.losses(output, tags, inputs.word_mask)
+                read = self.model.read(text)
+                crops = self._features.crops([example.crops for example in examples]) if self._features else None
+                losses = self.model.losses(text, read, crops, tags)
+            if examples[0].teacher is not None:
+                teacher = torch.from_numpy(stack([example.teacher for example in examples])[0]).to(device)
+                losses["teacher"] = imitation_loss(read["emissions"], teacher, text.word_mask)
             share = len(examples) / total
             self._accelerator.backward(share * sum(losses.values()))
             for name, loss in losses.items():
                 sums[name] = sums.get(name, 0) + share * loss.detach()
-        norm = self._accelerator.clip_grad_norm_(self.model.parameters(), self.config.train.clip)
-        if not norm.isfinite():
+        norms = [self._accelerator.clip_grad_norm_(group, self.config.train.clip) for group in self.model.clip_groups()]
+        if not all(norm.isfinite() for norm in norms):
             raise MnerError("training diverged: a gradient is not finite. Lower train.text_lr and train.head_lr.")
         self.optimizer.step()
         self.optimizer.zero_grad()

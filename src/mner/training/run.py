@@ -2,11 +2,13 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import torch
 from safetensors import SafetensorError
@@ -17,15 +19,17 @@ from mner.files import replacing
 from mner.folder import CARD, METRICS, TOKENIZER, Manifest
 from mner.images.table import ImageTable
 from mner.models.backend import TorchBackend
-from mner.models.base import TrainableModel
 from mner.models.hardware import choose_device, has_bf16, reproducible
+from mner.models.mfd import MfdModel
 from mner.models.pretrained import load_image_settings, load_tokenizer
 from mner.models.store import build_model, save_model
 from mner.models.text import TextModel
 from mner.models.token_classifier import warm_start
+from mner.post import Post
 from mner.progress import progress_bar
-from mner.runtime.predict import Prepared, predict
-from mner.scoring.scores import Scores, score_entities
+from mner.runtime.seeing import make_cropper
+from mner.runtime.tagger import Parts, Tagger
+from mner.scoring.scores import score_results
 from mner.text.pieces import Piecer
 from mner.text.words import fit_rule
 from mner.training.card import model_card
@@ -35,34 +39,51 @@ from mner.training.examples import make_examples
 from mner.training.features import Features, LiveFeatures, StoredFeatures
 from mner.training.loop import Trainer
 from mner.training.optimizer import only_seen_rows
+from mner.training.review import effect_line, fit_calibration, picture_effect
 
 log = logging.getLogger("mner")
+
+
+def fit_config(config: Config, posts: Sequence[Post], most_pieces: int) -> Config:
+    """Without what the posts or the encoder cannot support."""
+    text, train = config.text, config.train
+    context = min(text.context_pieces, most_pieces // 4) if any(post.context for post in posts) else 0
+    fitted: dict[str, Any] = {
+        "text.context_pieces": context,
+        "text.max_pieces": min(text.max_pieces, most_pieces - context),
+    }
+    if config.model == "text" or not any(post.images for post in posts):
+        fitted["image.encoder"] = None
+    # Few posts get smaller batches, since an encoder needs some hundreds of updates.
+    filling = len(posts) * train.epochs // max(1, train.min_steps * train.accumulation)
+    if train.min_steps and filling < train.batch_size:
+        fitted["train.batch_size"] = max(min(4, train.batch_size), filling)
+    return config.updated(fitted)
 
 
 class Run:
     """Builds the model for the data, trains it, and saves it."""
 
-    def __init__(self, data: TrainingData, config: Config, device: str | None) -> None:
-        self.data, self.device = data, choose_device(device)
+    def __init__(self, data: TrainingData, config: Config, device: str | None, teacher: Tagger | None = None) -> None:
+        self.data, self.device, self.teacher = data, choose_device(device), teacher
         self.bf16 = config.train.precision == "auto" and has_bf16(self.device)
         tokenizer, most_pieces = load_tokenizer(config.text.encoder)
-        config = config.updated({"text.max_pieces": min(config.text.max_pieces, most_pieces)})
-        if config.model == "text" or not any(post.images for post in data.train):
-            config = config.updated({"image.encoder": None})
-        self.config = config
-        self.images = ImageTable(data.posts if config.image.encoder else [])
+        self.config = config = fit_config(config, data.train, most_pieces)
         self.manifest = Manifest(
             labels=data.labels,
-            split_rule=fit_rule(data.train),
+            split_rule=fit_rule(data.train) if teacher is None else teacher.parts.rule,
             image=load_image_settings(config.image.encoder) if config.image.encoder else None,
             config=config,
         )
-        self.piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls)
+        self.piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls, config.text.context_pieces)
         torch.manual_seed(config.train.seed)
-        self.model: TrainableModel = build_model(self.manifest, config.text.encoder, config.image.encoder).eval()
+        self.model = build_model(self.manifest)
         if isinstance(self.model, TextModel):
             warm_start(self.model.emit, data.labels, config.text.encoder)
+        elif isinstance(self.model, MfdModel):
+            self.model.start_clues(data.labels, self.piecer)
         self.backend = TorchBackend(self.model, self.device)
+        self.summary: dict[str, Any] = {}
 
     @property
     def precision(self) -> str:
@@ -75,52 +96,64 @@ class Run:
             f"images, for {', '.join(data.labels)} ({self.device}, {self.precision})."
         )
         with tempfile.TemporaryFile(dir=work, prefix=".tmp") as scratch, reproducible(), _writing(work):
-            features = self._features(scratch)
-            examples = make_examples(data.train, self.manifest, self.piecer, self.images)
-            rule = self.manifest.split_rule
-            valid = [Prepared.of(post, rule, self.piecer, self.images.of(post).numbers) for post in data.valid]
-
-            @torch.inference_mode()
-            def validate() -> Scores:
-                found = predict(valid, self.backend, data.labels, lambda n: list(features(n)) if features and n else [])
-                return score_entities(zip((post.entities or [] for post in data.valid), found, strict=True))
-
+            features = self.features(scratch)
+            images, see = (features.table, partial(features.see, model)) if features else (None, None)
+            examples = make_examples(data.train, self.manifest, self.piecer, images, self.teacher)
+            tagger = Tagger(Parts(self.backend, data.labels, self.manifest.split_rule, self.piecer, see))
+            valid = [self._as_read(post) for post in data.valid]
             pieces = (piece for example in examples for piece in example.window.pieces)
             with only_seen_rows(model.text_encoder.model, pieces):
                 trainer = Trainer(model, config, features, self.bf16)
                 identity = config.model_dump(exclude={"train": {"checkpoint_minutes"}})
                 identity["the data's fingerprint"] = data.fingerprint()
-                return trainer.fit(examples, validate, Checkpoints(work, identity, model, trainer.optimizer))
+                checkpoints = Checkpoints(work, identity, model, trainer.optimizer)
+                progress = trainer.fit(examples, lambda: score_results(tagger.tag_many(valid)), checkpoints)
+            self._review(tagger, valid)
+            pictured = sum(bool(images.of(post).crops) for post in data.train) if images else 0
+            self.summary["train_posts_with_images"] = pictured
+        return progress
 
-    def _features(self, scratch: IO[bytes]) -> Features | None:
-        """Every picture is opened here, so that a bad one is known before the first step."""
-        encoder, size = self.model.image_encoder, self.config.image.size
-        if encoder is None:
+    def _as_read(self, post: Post) -> Post:
+        """Without the parts that this model does not read."""
+        images = post.images if self.config.image.encoder else ()
+        return replace(post, images=images, context=post.context if self.piecer.context_room else None)
+
+    def features(self, scratch: IO[bytes]) -> Features | None:
+        if (encoder := self.model.image_encoder) is None:
             return None
-        features: Features
+        table = ImageTable(self.data.posts, make_cropper(self.config.image, self.backend))
+        features: StoredFeatures | LiveFeatures
         with progress_bar() as bar:
-            pixels = bar.track(self.images.load(size), len(self.images), description="Reading images")
+            pictures = bar.track(table.load(), len(table), description="Reading images")
             if self.config.image.frozen:
-                encoder.requires_grad_(False)
-                features = StoredFeatures(self.backend, encoder.shape, pixels, scratch)
+                features = StoredFeatures(table, encoder, self.backend.batch_crops)
+                features.read(pictures, scratch, self.bf16)
             else:
-                for _ in pixels:
-                    pass
-                features = LiveFeatures(encoder, self.images.readable, size)
-        check_images_read(self.images)
+                features = LiveFeatures(table, encoder, self.backend.batch_crops)
+                features.read(pictures)
+        check_images_read(table)
         return features
+
+    def _review(self, tagger: Tagger, valid: list[Post]) -> None:
+        pictured = any(post.images for post in valid)
+        results = list(tagger.tag_many(valid)) if pictured or self.config.model == "guarded" else []
+        if pictured:
+            self.summary["valid_f1_images"] = picture_effect(tagger, valid, results)
+            log.info(effect_line(self.summary["valid_f1_images"]))
+        if self.config.model == "guarded":
+            self.manifest = self.manifest.model_copy(update={"calibration": fit_calibration(results)})
 
     def save(self, progress: Progress, out: Path, work: Path) -> None:
         summary = {
             "mner": version("mner"),
             "train_posts": len(self.data.train),
-            "train_posts_with_images": sum(bool(self.images.of(post).numbers) for post in self.data.train),
             "valid_posts": len(self.data.valid),
             "epochs_run": len(progress.history),
             "best_epoch": progress.best["epoch"],
             "valid_f1": progress.best["valid_f1"],
             "device": self.device.type,
             "precision": self.precision,
+            **self.summary,
         }
         manifest = self.manifest.model_copy(update={"training": summary})
         with _writing(out), replacing(out, scratch=work) as draft:

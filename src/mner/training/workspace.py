@@ -8,11 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mner.errors import InputError
-from mner.folder import CARD, HEAD, IMAGE_ENCODER, MANIFEST, METRICS, TEXT_ENCODER, TOKENIZER
+from mner.folder import CARD, DETECTOR, HEAD, IMAGE_ENCODER, MANIFEST, METRICS, TEXT_ENCODER, TOKENIZER
 
 STATE = "state.safetensors"
 _LOCK = "lock"
-_MODEL_FILES = {MANIFEST, TOKENIZER, TEXT_ENCODER, IMAGE_ENCODER, HEAD, METRICS, CARD, ".DS_Store"}
+_MODEL_FILES = {MANIFEST, TOKENIZER, TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, METRICS, CARD, ".DS_Store"}
 
 
 def partial_folder(out: Path) -> Path:

@@ -1,0 +1,68 @@
+"""Posts' pictures through a model's image stage."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mner.config import ImageConfig
+from mner.decoding import Floats
+from mner.images.crops import Crop, Cropper
+from mner.images.pixels import Pixels
+from mner.images.table import ImageTable
+from mner.post import Box, ImageStatus, Post
+from mner.runtime.backend import Backend
+from mner.threads import ordered_map
+
+_Item = TypeVar("_Item")
+
+
+class Seen(NamedTuple):
+    """What a model saw of one post's pictures."""
+
+    status: ImageStatus
+    regions: Floats | None = None  # (regions, width)
+    crops: tuple[tuple[int, Box], ...] = ()  # which picture each crop is from, and where in it
+    problems: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, post: Post, table: ImageTable, regions: Callable[[int], Floats]) -> "Seen":
+        own = table.of(post)
+        joined = np.concatenate([regions(number) for number in own.crops]) if own.crops else None
+        crops = tuple((owner, table.crops[number].box) for owner, number in zip(own.owners, own.crops, strict=True))
+        return cls(own.status, joined, crops, tuple(map(str, own.errors)))
+
+
+See = Callable[[Sequence[Post]], list[Seen]]
+
+
+def make_cropper(config: ImageConfig, backend: Backend) -> Cropper:
+    def detect(pixels: Pixels) -> tuple[Floats, Floats]:
+        found = backend.run("detect", {"pixels": pixels[None]})
+        return found["boxes"][0], found["confidences"][0]
+
+    return Cropper(config, detect if config.regions == "detector" else None)
+
+
+def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def seeing(config: ImageConfig, backend: Backend) -> See:
+    """Nothing is kept from one call to the next, so a picture that has changed is never answered from a cache."""
+    cropper = make_cropper(config, backend)
+
+    def encode(batch: list[tuple[Crop, Pixels]]) -> Floats:
+        pixels, order = np.stack([pixels for _, pixels in batch]), np.array([crop.order for crop, _ in batch], np.int64)
+        return backend.run("image", {"pixels": pixels, "order": order})["regions"]
+
+    def see(posts: Sequence[Post]) -> list[Seen]:
+        table = ImageTable(posts, cropper)
+        batches = in_batches(chain.from_iterable(table.load()), backend.batch_crops)
+        regions = list(chain.from_iterable(ordered_map(encode, batches, backend.workers)))
+        return [Seen.of(post, table, regions.__getitem__) for post in posts]
+
+    return see
