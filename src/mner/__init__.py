@@ -13,18 +13,23 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # transformers wou
 if TYPE_CHECKING:
     from mner.checking.report import check
     from mner.evaluation import evaluate, score
+    from mner.exporting.api import export
     from mner.formats.reading import read
     from mner.formats.writing import write
+    from mner.hub import push
     from mner.loading import load
     from mner.runtime.tagger import Tagger
-    from mner.training.api import train
+    from mner.training.api import distill, train
 
 # Imported on first use, so that `mner --help` is quick.
 _LAZY = {
     "Tagger": "runtime.tagger",
     "check": "checking.report",
+    "distill": "training.api",
     "evaluate": "evaluation",
+    "export": "exporting.api",
     "load": "loading",
+    "push": "hub",
     "read": "formats.reading",
     "score": "evaluation",
     "train": "training.api",
@@ -39,8 +44,11 @@ __all__ = [
     "Result",
     "Tagger",
     "check",
+    "distill",
     "evaluate",
+    "export",
     "load",
+    "push",
     "read",
     "score",
     "train",

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 _EXTRAS = {
-    "train": ("torch", "transformers", "accelerate", "safetensors", "filelock"),
+    "train": ("torch", "transformers", "accelerate", "safetensors", "filelock", "onnx", "onnxscript"),
     "parquet": ("pyarrow",),
     "heic": ("pillow_heif",),
 }

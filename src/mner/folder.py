@@ -1,10 +1,10 @@
-"""The model folder: its file names and its manifest."""
+"""The model folder: its file names, its manifest, and what may be replaced by one."""
 
 import json
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from pydantic import Field, ValidationError
 
@@ -21,6 +21,11 @@ DETECTOR = "detector"
 HEAD = "head.safetensors"
 METRICS = "metrics.jsonl"
 CARD = "README.md"
+GRAPHS = "graphs"
+TRANSITIONS = "transitions.npz"
+MODEL_FILES = {MANIFEST, TOKENIZER, TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, METRICS, CARD, GRAPHS, TRANSITIONS}
+
+Precision: TypeAlias = Literal["int8", "mixed", "fp32"]
 
 
 class ImageSettings(Section):
@@ -45,6 +50,14 @@ class Calibration(Section):
         return (1 + math.tanh((self.slope * self.log_odds(score) + self.intercept) / 2)) / 2
 
 
+class Export(Section):
+    """Each graph's precision, how sure the text must be to skip pictures, and what the export's check measured."""
+
+    precision: dict[Literal["text", "image", "fusion", "detect"], Precision]
+    skip_above: float | None = None
+    checked: dict[str, float] = Field(default_factory=dict)
+
+
 class Manifest(Section):
     format_version: int = FORMAT_VERSION
     labels: list[str]
@@ -52,6 +65,7 @@ class Manifest(Section):
     image: ImageSettings | None
     config: Config
     calibration: Calibration | None = None
+    export: Export | None = None
     training: dict[str, Any] = Field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
@@ -69,6 +83,20 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(values)
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
         raise InputError(f"{path}: the manifest is damaged ({error}). Copy or train the model again.") from None
+
+
+def check_target(out: Path, overwrite: bool) -> None:
+    """Even `overwrite` replaces nothing but a model's own files."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    if not (out / MANIFEST).is_file():
+        raise InputError(f"{out}: this exists and is not a model folder. Choose another --out.")
+    if not overwrite:
+        raise InputError(f"{out}: a finished model is already here. Choose another --out, or pass --overwrite.")
+    if others := sorted(path.name for path in out.iterdir() if path.name not in {*MODEL_FILES, ".DS_Store"}):
+        raise InputError(
+            f"{out}: {others[0]} is not part of the model, and overwriting would delete it. Move it first."
+        )
 
 
 def could_be_hub_name(name: str) -> bool:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from mner.config import preset_config
 from mner.errors import InputError, require
-from mner.folder import MANIFEST, TOKENIZER, could_be_hub_name, read_manifest
+from mner.folder import MANIFEST, TOKENIZER, Manifest, could_be_hub_name, read_manifest
+from mner.runtime.backend import Backend
 from mner.runtime.seeing import seeing
 from mner.runtime.tagger import Parts, Tagger
 from mner.text.pieces import Piecer
@@ -15,51 +17,94 @@ from mner.text.words import SplitRule
 DEFAULT_MODEL = "dslim/bert-base-NER"
 
 
-def load(model: str | os.PathLike[str] = DEFAULT_MODEL, *, device: str | None = None) -> Tagger:
-    """Load a folder that `mner train` wrote, or a Hugging Face token-classification checkpoint by path or name.
+def load(
+    model: str | os.PathLike[str] = DEFAULT_MODEL, *, device: str | None = None, skip_images: bool = True
+) -> Tagger:
+    """Load a trained or exported model, or a Hugging Face token-classification checkpoint, by path or hub name.
 
-    `device` is "cpu", "cuda" or "mps". By default the best that is present is used.
+    `device` is "cpu", "cuda" or "mps". By default the best that is present is used; an export runs on the CPU.
+    With `skip_images` off, an exported guarded model reads every picture, however sure the text is.
     """
+    return assemble(*_open(_locate(model), device), skip_images)
+
+
+def open_source(model: str | os.PathLike[str], device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+    """A model that is to be exported."""
+    place = _locate(model)
+    if isinstance(place, Path) and read_manifest(place).export is not None:
+        raise InputError(f"{place}: this is already an export. Give the folder that mner train wrote.")
+    return _open(place, device)
+
+
+def assemble(manifest: Manifest, backend: Backend, tokenizer: Tokenizer, skip_images: bool = True) -> Tagger:
+    text = manifest.config.text
+    return Tagger(
+        Parts(
+            backend,
+            manifest.labels,
+            manifest.split_rule,
+            Piecer(tokenizer, text.max_pieces, text.shorten_urls, text.context_pieces),
+            seeing(manifest.config.image, backend) if manifest.image else None,
+            manifest.calibration,
+            manifest.export.skip_above if manifest.export and skip_images else None,
+        )
+    )
+
+
+def _locate(model: str | os.PathLike[str]) -> Path | str:
+    """The folder of an mner model, or the name of a checkpoint."""
     folder = Path(model).expanduser()
     if (folder / MANIFEST).is_file():
-        return _load_folder(folder, device)
+        return folder
     if (folder / "config.json").is_file():
-        return _load_checkpoint(str(folder), device)
+        return str(folder)
     if folder.exists():
         raise InputError(f"{folder}: not a model folder, as it has no {MANIFEST}. Give the --out of mner train.")
     if folder.with_name(f"{folder.name}.partial").is_dir():
         raise InputError(f"{folder}: its training has not finished. Repeat the mner train command with --resume.")
     if not (isinstance(model, str) and "/" in model and could_be_hub_name(model)):
         raise InputError(f"{folder}: no such model folder. Check the path, or give a hub name such as {DEFAULT_MODEL}.")
-    return _load_checkpoint(model, device)
+    from mner.hub import download
+
+    return download(model) or model
 
 
-def _load_folder(folder: Path, device: str | None) -> Tagger:
-    manifest = read_manifest(folder)
-    require("train", "Running this model")
+def _open(place: Path | str, device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+    if isinstance(place, str):
+        return _open_checkpoint(place, device)
+    manifest = read_manifest(place)
+    try:
+        tokenizer = Tokenizer.from_buffer((place / TOKENIZER).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{place / TOKENIZER}: cannot be read ({error}). Copy the whole model folder.") from None
+    if manifest.export is not None:
+        if device not in (None, "cpu"):
+            raise InputError(
+                f'{place}: an export runs on the CPU. For "{device}", use the model that it was made from.'
+            )
+        from mner.runtime.onnx_backend import OnnxBackend
+
+        return manifest, OnnxBackend.open(place, manifest.export), tokenizer
+    require("train", "Running a model that has not been exported")
     from mner.models.backend import TorchBackend
     from mner.models.hardware import choose_device
-    from mner.models.pretrained import loading
     from mner.models.store import load_model
 
-    config, place = manifest.config, choose_device(device)
-    with loading(folder):
-        tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
-    piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls, config.text.context_pieces)
-    backend = TorchBackend(load_model(manifest, folder), place)
-    see = seeing(config.image, backend) if manifest.image else None
-    return Tagger(Parts(backend, manifest.labels, manifest.split_rule, piecer, see, manifest.calibration))
+    chosen = choose_device(device)
+    return manifest, TorchBackend(load_model(manifest, place), chosen), tokenizer
 
 
-def _load_checkpoint(name: str, device: str | None) -> Tagger:
-    require("train", "Running this model")
+def _open_checkpoint(name: str, device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+    require("train", "Running a model that has not been exported")
     from mner.models.backend import TorchBackend
     from mner.models.hardware import choose_device
     from mner.models.pretrained import load_tokenizer
     from mner.models.token_classifier import TokenClassifier
 
-    place, model = choose_device(device), TokenClassifier(name)
+    chosen, model = choose_device(device), TokenClassifier(name)
     tokenizer, most_pieces = load_tokenizer(name)
     # Most such checkpoints were trained on sentences, and do worse on a full window.
-    piecer = Piecer(tokenizer, min(most_pieces, 128), shorten_urls=False)
-    return Tagger(Parts(TorchBackend(model, place), model.labels, SplitRule(), piecer))
+    text = {"encoder": name, "max_pieces": min(most_pieces, 128), "shorten_urls": False}
+    config = preset_config("text").updated({"text": text})
+    manifest = Manifest(labels=model.labels, split_rule=SplitRule(), image=None, config=config)
+    return manifest, TorchBackend(model, chosen), tokenizer

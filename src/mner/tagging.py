@@ -31,9 +31,11 @@ def peeked(rows: Iterator[Post | BadRow]) -> Iterator[Post | BadRow]:
     return iter(())
 
 
-def tag_to_file(tagger: Tagger, rows: Iterable[Post | BadRow], target: Path, format: str | None) -> Tally:
+def tag_to_file(
+    tagger: Tagger, rows: Iterable[Post | BadRow], target: Path, format: str | None, explain: bool = False
+) -> Tally:
     tally = Tally()
     with progress_bar(shown=str(target) != "-") as bar:
-        write(bar.track(tally.count(tagger.tag_rows(rows)), description="Tagging"), target, format)
+        write(bar.track(tally.count(tagger.tag_rows(rows, explain)), description="Tagging"), target, format)
     tally.report()
     return tally

@@ -9,7 +9,7 @@ from torch.distributions import Normal, kl_divergence
 from transformers import AutoModel
 
 from mner.folder import ImageSettings
-from mner.layers.alignment import phrases
+from mner.layers.alignment import attention, phrases
 from mner.layers.bilstm import BiLstm
 from mner.layers.contrastive import contrastive_loss
 from mner.layers.fusion import Fusion, kl_to_prior

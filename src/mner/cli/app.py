@@ -9,12 +9,23 @@ from typing import Annotated
 import typer
 
 import mner
-from mner.cli import check, convert, demo, evaluate, score, tag, train
+from mner.cli import check, convert, demo, evaluate, export, push, score, tag, train
 from mner.cli.display import printable
 from mner.errors import MnerError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, check.check, convert.convert, train.train, tag.tag, evaluate.evaluate, score.score):
+for command in (
+    demo.demo,
+    check.check,
+    convert.convert,
+    train.train,
+    train.distill,
+    tag.tag,
+    evaluate.evaluate,
+    score.score,
+    export.export,
+    push.push,
+):
     app.command(no_args_is_help=command not in (demo.demo, tag.tag))(command)
 
 

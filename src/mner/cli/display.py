@@ -43,12 +43,19 @@ def print_result(result: Result) -> None:
     else:
         print("No entities.")
     if result.image_status != "none":
-        print(f"image: {result.image_status}")
+        relevance = "" if result.image_relevance is None else f", relevance {result.image_relevance:.2f}"
+        print(f"image: {result.image_status}{relevance}")
+    for entity in result.entities:
+        if entity.text_only is not None:
+            said = "no entity" if entity.text_only == "O" else entity.text_only
+            print(printable(f'By the text alone, "{entity.text}" would be {said}.'))
+        for region in entity.regions:
+            print(printable(f'"{entity.text}" gave {region.weight:.0%} of its attention to {region.box}.'))
 
 
-def print_scores(scores: Scores, as_json: bool) -> None:
+def print_scores(scores: Scores, as_json: bool, decompose: bool = False) -> None:
     if as_json:
-        print_json(scores.to_dict())
+        print_json(scores.to_dict(decompose))
         return
     rows: list[Sequence[object]] = []
     for mode, overall in (("strict", scores.strict), ("lenient", scores.lenient)):
@@ -57,3 +64,6 @@ def print_scores(scores: Scores, as_json: bool) -> None:
             shares = (f"{100 * share:.2f}" for share in (score.precision, score.recall, score.f1))
             rows.append((f"  {name}", *shares, score.gold, score.predicted, score.correct))
     print_table(rows)
+    if decompose:
+        boundary, category = 100 * scores.strict.boundary_f1, 100 * scores.strict.category_accuracy
+        print(f"Strict boundary F1 {boundary:.2f}, category accuracy {category:.2f}")

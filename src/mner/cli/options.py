@@ -10,8 +10,17 @@ from typer import Option
 
 from mner.errors import InputError
 
+Command = Callable[..., None]
+
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting, such as image.frozen=true. Repeatable.")
+]
+Decompose = Annotated[bool, Option("--decompose", help="Also give boundary F1 and category accuracy.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. By default, the best that is present.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model or unfinished run at --out.")]
+ModelName = Annotated[str, Option(metavar="DIR", help="A model folder or hub name.")]
+EveryImage = Annotated[bool, Option("--every-image", help="Read each picture, even when the text is sure.")]
 Split = Annotated[str | None, Option(help="Which split of a folder: train, valid or test.")]
 OutputFormat = Annotated[
     str | None,
@@ -69,18 +78,29 @@ def _read_options(
     }
 
 
-def reads_posts(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `mner.read`. They reach it as a dict, in its first parameter."""
-    shared = inspect.signature(_read_options).parameters
-    _, *own = inspect.signature(command).parameters.values()
+def with_options(shared: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
+    """Give a command the options of `shared`. What `shared` returns reaches it in its first parameter."""
+    parameters = inspect.signature(shared).parameters
 
-    @wraps(command)
-    def wrapper(**given: Any) -> None:
-        command(_read_options(**{name: given.pop(name) for name in shared}), **given)
+    def decorate(command: Command) -> Command:
+        first, *own = inspect.signature(command).parameters.values()
 
-    wrapper.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared.values()]}
-    return wrapper
+        @wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(**{first.name: shared(**{name: given.pop(name) for name in parameters})}, **given)
+
+        wrapper.__signature__ = inspect.Signature([*own, *parameters.values()])  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *parameters.values()]}
+        return wrapper
+
+    return decorate
+
+
+reads_posts = with_options(_read_options)
+
+
+def given_settings(values: list[str] | None) -> dict[str, str | None]:
+    return {key: None if value in ("null", "none") else value for key, value in pairs(values, "--set").items()}
 
 
 def refuse_same_file(source: Path, target: Path) -> None:

@@ -5,7 +5,7 @@ from typer import Argument
 
 import mner
 from mner.cli.display import print_scores
-from mner.cli.options import AsJson, Split, reads_posts
+from mner.cli.options import AsJson, Decompose, Split, reads_posts
 
 
 @reads_posts
@@ -14,7 +14,8 @@ def score(
     gold: Annotated[Path, Argument(help="The labelled posts.")],
     predicted: Annotated[Path, Argument(help="Any system's output for the same posts.")],
     split: Split = None,
+    decompose: Decompose = False,
     as_json: AsJson = False,
 ) -> None:
     """Score saved predictions, strictly and leniently."""
-    print_scores(mner.score(gold, predicted, split=split, **reading), as_json)
+    print_scores(mner.score(gold, predicted, split=split, **reading), as_json, decompose)

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import mner
 from mner.cli.display import print_json, print_result
-from mner.cli.options import AsJson, Device, OutputFormat, Split, reads_posts, refuse_same_file
+from mner.cli.options import AsJson, Device, EveryImage, OutputFormat, Split, reads_posts, refuse_same_file
 from mner.errors import InputError
 
 
@@ -25,6 +25,8 @@ def tag(
     ] = None,
     to: OutputFormat = None,
     split: Split = None,
+    explain: Annotated[bool, Option("--explain", help="Say where in the picture each entity looked.")] = False,
+    every_image: EveryImage = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,6 +41,8 @@ def tag(
         raise InputError("Give TEXT or --input, not both.")
     if text is None and image:
         raise InputError("--image goes with TEXT. Posts in a file name their own images, found through --images DIR.")
+    if text is not None and reading["context"]:
+        raise InputError("--context names a file that is joined by id, so it goes with --input, not with TEXT.")
     if text is None and source is None and sys.stdin.isatty():
         raise InputError('There is nothing to tag. Try: mner tag "Your text", or mner tag --input FILE')
     target = output or Path("-")
@@ -49,14 +53,14 @@ def tag(
     else:
         rows = read_rows([{"text": text, "image": [str(path) for path in image or []]}], ReadOptions(**reading))
     rows = peeked(rows)
-    tagger = mner.load(model or DEFAULT_MODEL, device=device)
+    tagger = mner.load(model or DEFAULT_MODEL, device=device, skip_images=not every_image)
     if text is not None and output is None and to is None:
         [post] = rows
         assert isinstance(post, mner.Post)
-        result = tagger.tag(post.text, post.images)
+        result = tagger.tag(post.text, post.images, explain=explain)
         print_json(result.to_dict()) if as_json else print_result(result)
         return
-    tally = tag_to_file(tagger, rows, target, to)
+    tally = tag_to_file(tagger, rows, target, to, explain)
     if as_json and str(target) != "-":
         print_json(tally.to_dict())
     if tally.bad_rows:

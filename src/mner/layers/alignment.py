@@ -16,7 +16,8 @@ def attention(queries: Tensor, regions: Tensor, region_mask: Tensor) -> Tensor:
 def phrases(words: Tensor, word_mask: Tensor) -> Tensor:
     """The maximum over each word and its real neighbours (eq. 11)."""
     padding = ~word_mask[..., None]
-    return F.max_pool1d(words.masked_fill(padding, -torch.inf).mT, 3, 1, 1).mT.masked_fill(padding, 0)
+    wide = F.pad(words.masked_fill(padding, -torch.inf), (0, 0, 1, 1), value=-torch.inf)
+    return wide[:, :-2].maximum(wide[:, 1:-1]).maximum(wide[:, 2:]).masked_fill(padding, 0)
 
 
 class HierarchicalAlignment(nn.Module):

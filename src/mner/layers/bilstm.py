@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from mner.layers.picking import pick
+
 
 class BiLstm(nn.Module):
     """Two plain LSTMs. Reversing each post in place keeps the fast kernels, which packed sequences lose on a CPU."""
@@ -15,9 +17,9 @@ class BiLstm(nn.Module):
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """(posts, words, inputs) to (posts, words, outputs)."""
         places = torch.arange(mask.shape[1], device=mask.device)
-        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
         # Autocast would run these in fp16 on a GPU, where gradients underflow without loss scaling.
         with torch.autocast(words.device.type, enabled=False):
             words = words.float()
-            back = self.back(words.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+            back = pick(self.back(pick(words, mirror))[0], mirror)
             return torch.cat([self.ahead(words)[0], back], -1)

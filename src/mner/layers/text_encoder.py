@@ -3,6 +3,8 @@
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from mner.layers.picking import pick
+
 
 class TextEncoder(nn.Module):
     def __init__(self, model: PreTrainedModel) -> None:
@@ -13,4 +15,4 @@ class TextEncoder(nn.Module):
     def forward(self, pieces: Tensor, piece_mask: Tensor, word_starts: Tensor) -> Tensor:
         """(posts, pieces) to (posts, words, width)."""
         states = self.model(input_ids=pieces, attention_mask=piece_mask.long()).last_hidden_state
-        return states.take_along_dim(word_starts[..., None], 1)
+        return pick(states, word_starts)

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForTokenClassification
 
 from mner.decoding import Transitions
 from mner.errors import InputError
+from mner.layers.picking import pick
 from mner.models.base import Model, Tensors, Text
 from mner.models.pretrained import load_weights, loading
 from mner.tags import parse_tag, tag_names
@@ -49,7 +50,7 @@ class TokenClassifier(Model):
 
     def read(self, text: Text) -> Tensors:
         logits = self.model(input_ids=text.pieces, attention_mask=text.piece_mask.long()).logits
-        shares = logits.take_along_dim(text.word_starts[..., None], 1).float().softmax(-1) @ self.pooling
+        shares = pick(logits, text.word_starts).float().softmax(-1) @ self.pooling
         return {"emissions": shares.clamp(min=1e-30).log()}
 
     def transitions(self) -> Transitions:

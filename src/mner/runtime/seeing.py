@@ -12,7 +12,7 @@ from mner.images.crops import Crop, Cropper
 from mner.images.pixels import Pixels
 from mner.images.table import ImageTable
 from mner.post import Box, ImageStatus, Post
-from mner.runtime.backend import Backend
+from mner.runtime.backend import Arrays, Backend
 from mner.threads import ordered_map
 
 _Item = TypeVar("_Item")
@@ -51,13 +51,17 @@ def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
         yield batch
 
 
+def image_inputs(crops: Sequence[tuple[Crop, Pixels]]) -> Arrays:
+    order = np.array([crop.order for crop, _ in crops], np.int64)
+    return {"pixels": np.stack([pixels for _, pixels in crops]), "order": order}
+
+
 def seeing(config: ImageConfig, backend: Backend) -> See:
     """Nothing is kept from one call to the next, so a picture that has changed is never answered from a cache."""
     cropper = make_cropper(config, backend)
 
     def encode(batch: list[tuple[Crop, Pixels]]) -> Floats:
-        pixels, order = np.stack([pixels for _, pixels in batch]), np.array([crop.order for crop, _ in batch], np.int64)
-        return backend.run("image", {"pixels": pixels, "order": order})["regions"]
+        return backend.run("image", image_inputs(batch))["regions"]
 
     def see(posts: Sequence[Post]) -> list[Seen]:
         table = ImageTable(posts, cropper)

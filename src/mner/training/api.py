@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from mner.config import DEFAULT_PRESET, preset_config, read_settings
-from mner.errors import require
+from mner.errors import InputError, require
+from mner.folder import check_target
 from mner.formats.options import ReadOptions
 from mner.loading import load
 from mner.runtime.tagger import Tagger
 from mner.training.data import load_data
+from mner.training.distilling import check_student, with_teacher
 
 log = logging.getLogger("mner")
 
@@ -31,16 +33,18 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     device: str | None = None,
+    teacher: str | os.PathLike[str] | None = None,
+    unlabelled: Any = None,
     **options: Any,
 ) -> Tagger:
     """Train a model, write its folder to `out`, and return it as a tagger.
 
     `data` is a folder or dict of splits, or anything that `mner.read` takes; `options` are those of `mner.read`.
     Later settings win: the preset, the `config` file, `settings` (such as `{"image.frozen": True}`), then the
-    named arguments.
+    named arguments. `distill` explains `teacher` and `unlabelled`.
     """
     require("train", "Training")
-    from mner.training.workspace import STATE, check_target, workspace
+    from mner.training.workspace import STATE, workspace
 
     named = {
         "train.epochs": epochs,
@@ -53,12 +57,18 @@ def train(
     target = Path(out).expanduser().resolve()
     check_target(target, overwrite)
     posts = load_data(data, valid, ReadOptions(**options), resolved)
+    imitated = None
+    if teacher is not None:
+        check_student(teacher, target, resolved)
+        posts, imitated = with_teacher(posts, teacher, unlabelled, ReadOptions(**options), device)
+    elif unlabelled is not None:
+        raise InputError("Unlabelled posts need a teacher to label them. Use mner.distill.")
     with workspace(target, resume, overwrite) as work:
         from mner.training.run import Run
 
         if resume and not (work / STATE).exists():
             log.info("There is no checkpoint to resume from, so training starts at the beginning.")
-        run = Run(posts, resolved, device)
+        run = Run(posts, resolved, device, imitated)
         try:
             progress = run.fit(work)
         except KeyboardInterrupt:
@@ -71,3 +81,13 @@ def train(
         run.save(progress, target, work)
     del run
     return load(target, device=device)
+
+
+def distill(
+    teacher: str | os.PathLike[str], data: Any, out: str | os.PathLike[str], *, preset: str = "fast", **options: Any
+) -> Tagger:
+    """Train a student on `data` and on `teacher`'s scores for each word. `options` are those of `train`.
+
+    `unlabelled=` gives more posts, which the teacher labels.
+    """
+    return train(data, out, preset=preset, teacher=teacher, **options)

@@ -22,12 +22,6 @@ def picture_effect(tagger: Tagger, posts: Sequence[Post], results: Sequence[Resu
     }
 
 
-def effect_line(effect: dict[str, float]) -> str:
-    own, none, swapped = (100 * effect[name] for name in ("with", "without", "swapped"))
-    verdict = "helped" if own - max(none, swapped) >= 0.5 else "did not clearly help"
-    return f"The images {verdict}: validation F1 is {own:.2f} with them, {none:.2f} without and {swapped:.2f} swapped."
-
-
 def fit_calibration(results: Sequence[Result]) -> Calibration:
     """Logistic regression on the entities' log odds, pulled towards no change so that a few posts cannot upset it."""
     scores, correct = scored_entities((result.post.entities or [], result.entities) for result in results)

@@ -13,6 +13,7 @@ from typing import IO, Any
 import torch
 from safetensors import SafetensorError
 
+from mner.card import effect_line, model_card
 from mner.config import Config
 from mner.errors import MnerError
 from mner.files import replacing
@@ -32,14 +33,13 @@ from mner.runtime.tagger import Parts, Tagger
 from mner.scoring.scores import score_results
 from mner.text.pieces import Piecer
 from mner.text.words import fit_rule
-from mner.training.card import model_card
 from mner.training.checkpoint import Checkpoints, Progress
 from mner.training.data import TrainingData, check_images_read
 from mner.training.examples import make_examples
 from mner.training.features import Features, LiveFeatures, StoredFeatures
 from mner.training.loop import Trainer
 from mner.training.optimizer import only_seen_rows
-from mner.training.review import effect_line, fit_calibration, picture_effect
+from mner.training.review import fit_calibration, picture_effect
 
 log = logging.getLogger("mner")
 

@@ -8,29 +8,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mner.errors import InputError
-from mner.folder import CARD, DETECTOR, HEAD, IMAGE_ENCODER, MANIFEST, METRICS, TEXT_ENCODER, TOKENIZER
+from mner.folder import METRICS
 
 STATE = "state.safetensors"
 _LOCK = "lock"
-_MODEL_FILES = {MANIFEST, TOKENIZER, TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, METRICS, CARD, ".DS_Store"}
 
 
 def partial_folder(out: Path) -> Path:
     return out.with_name(f"{out.name}.partial")
-
-
-def check_target(out: Path, overwrite: bool) -> None:
-    """Even `overwrite` replaces nothing but a model's own files."""
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    if not (out / MANIFEST).is_file():
-        raise InputError(f"{out}: this exists and is not a model folder. Choose another --out.")
-    if not overwrite:
-        raise InputError(f"{out}: a finished model is already here. Choose another --out, or pass --overwrite.")
-    if others := sorted(path.name for path in out.iterdir() if path.name not in _MODEL_FILES):
-        raise InputError(
-            f"{out}: {others[0]} is not part of the model, and overwriting would delete it. Move it first."
-        )
 
 
 @contextmanager

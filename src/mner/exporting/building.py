@@ -1,0 +1,120 @@
+"""Fills an export's folder with the fastest graphs that keep the source's accuracy."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+
+from mner.card import model_card
+from mner.errors import MnerError
+from mner.exporting.checks import Comparison, choose_skipping
+from mner.exporting.graphs import save_graph, write_graphs
+from mner.exporting.quantize import quantize_convolutions, quantize_products
+from mner.folder import CARD, GRAPHS, TOKENIZER, TRANSITIONS, Export, Precision
+from mner.images.table import ImageTable
+from mner.loading import assemble, open_source
+from mner.models.backend import TorchBackend
+from mner.post import Post
+from mner.runtime.backend import Arrays, Stage
+from mner.runtime.onnx_backend import OnnxBackend
+from mner.runtime.seeing import image_inputs, make_cropper
+from mner.scoring.labels import check_labels, label_places
+
+log = logging.getLogger("mner")
+
+_CALIBRATION_CROPS = 64
+# From the fastest to the most exact. A stage that is not named stays in fp32.
+_LADDER: tuple[dict[Stage, Precision], ...] = (
+    {"text": "int8", "fusion": "int8", "image": "int8"},
+    {"text": "mixed", "fusion": "int8", "image": "int8"},
+    {"text": "int8", "fusion": "int8"},
+    {"image": "int8"},
+    {"text": "mixed"},
+)
+
+
+def build_export(
+    model: str | os.PathLike[str], folder: Path, posts: Sequence[Post], label_map: Mapping[str, str]
+) -> None:
+    manifest, backend, tokenizer = open_source(model, "cpu")
+    assert isinstance(backend, TorchBackend)
+    if posts:
+        check_labels(label_places(posts), manifest.labels, "this model's", label_map, complete=True)
+    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+    np.savez(folder / TRANSITIONS, **backend.transitions()._asdict())
+    expected = list(assemble(manifest, backend, tokenizer).tag_many(posts))
+    samples: list[Arrays] = []
+    if manifest.image is not None:
+        crops = chain.from_iterable(ImageTable(posts, make_cropper(manifest.config.image, backend)).load())
+        samples = [image_inputs([crop]) for crop in islice(crops, _CALIBRATION_CROPS)]
+    with TemporaryDirectory(dir=folder) as scratch:
+        log.info("Tracing the model.")
+        graphs = _Graphs(write_graphs(backend.model, manifest, Path(scratch)), samples)
+        for precision in graphs.ladder() if posts else graphs.ladder()[-1:]:
+            if not posts:
+                log.info("The export is fp32. With --data it is tried in int8, which is several times faster.")
+                export = Export(precision=precision)
+                break
+            trial = OnnxBackend(graphs.paths(precision), backend.transitions())
+            results = list(assemble(manifest, trial, tokenizer).tag_many(posts))
+            check = Comparison.of(expected, results)
+            log.info(
+                f"{', '.join(f'{stage} {kind}' for stage, kind in precision.items())}: F1 {100 * check.f1:.2f} against "
+                f"the source's {100 * check.source_f1:.2f}, with {100 * check.agreement:.1f}% of entities the same."
+            )
+            if check.passed:
+                export = Export(precision=precision, checked={"posts": len(posts), **check._asdict()})
+                if skipping := choose_skipping(results):
+                    log.info(
+                        f"Pictures are skipped when the text is {skipping.threshold} sure: {skipping.share:.0%} of "
+                        f"these posts', for an F1 of {100 * skipping.f1:.2f}."
+                    )
+                    checked = export.checked | {"skipped": skipping.share, "skipping_f1": skipping.f1}
+                    export = Export(precision=precision, skip_above=skipping.threshold, checked=checked)
+                break
+        else:
+            raise MnerError("Even in fp32 the export does not answer as the model does. Train with another encoder.")
+        (folder / GRAPHS).mkdir()
+        for path in graphs.paths(precision).values():
+            for file in path.parent.glob(f"{path.name}*"):
+                file.rename(folder / GRAPHS / file.name)
+    manifest = manifest.model_copy(update={"export": export})
+    (folder / CARD).write_text(model_card(manifest), encoding="utf-8")
+    manifest.write(folder)
+
+
+class _Graphs:
+    """Each stage's graph in each precision, made when it is first asked for."""
+
+    def __init__(self, exact: dict[Stage, Path], samples: list[Arrays]) -> None:
+        self._exact, self._samples = exact, samples
+
+    def ladder(self) -> list[dict[Stage, Precision]]:
+        """The image stage can only be measured, and so only be int8, if the posts have pictures."""
+        exact: dict[Stage, Precision] = dict.fromkeys(self._exact, "fp32")
+        rungs: list[dict[Stage, Precision]] = []
+        for rung in _LADDER:
+            own = exact | {s: kind for s, kind in rung.items() if s in exact and (s != "image" or self._samples)}
+            if own not in [*rungs, exact]:
+                rungs.append(own)
+        return [*rungs, exact]
+
+    def paths(self, precision: dict[Stage, Precision]) -> dict[Stage, Path]:
+        return {stage: self._path(stage, kind) for stage, kind in precision.items()}
+
+    def _path(self, stage: Stage, kind: Precision) -> Path:
+        exact = self._exact[stage]
+        path = exact if kind == "fp32" else exact.parent / kind / exact.name
+        if not path.exists():
+            graph = onnx.load(exact)
+            if stage == "image":
+                graph = quantize_convolutions(graph, self._samples)
+            quantize_products(graph, spare_narrowing=kind == "mixed")
+            path.parent.mkdir(exist_ok=True)
+            save_graph(graph, path)
+        return path
