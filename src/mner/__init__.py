@@ -5,26 +5,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mner.errors import InputError, MnerError
-from mner.post import Entity, Post, Result
+from mner.post import Entity, Post
+from mner.result import Result
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # transformers would ask a service to convert a checkpoint
 
 if TYPE_CHECKING:
+    from mner.batch.job import tag_batch
     from mner.checking.report import check
-    from mner.evaluation import evaluate, score
+    from mner.evaluation import compare, evaluate, score
     from mner.exporting.api import export
     from mner.formats.reading import read
     from mner.formats.writing import write
     from mner.hub import push
     from mner.loading import load
+    from mner.reporting.api import report
     from mner.runtime.tagger import Tagger
+    from mner.studies.api import study
     from mner.training.api import distill, train
 
 # Imported on first use, so that `mner --help` is quick.
 _LAZY = {
     "Tagger": "runtime.tagger",
     "check": "checking.report",
+    "compare": "evaluation",
+    "report": "reporting.api",
+    "study": "studies.api",
+    "tag_batch": "batch.job",
     "distill": "training.api",
     "evaluate": "evaluation",
     "export": "exporting.api",
@@ -44,13 +52,17 @@ __all__ = [
     "Result",
     "Tagger",
     "check",
+    "compare",
     "distill",
     "evaluate",
     "export",
     "load",
     "push",
     "read",
+    "report",
     "score",
+    "study",
+    "tag_batch",
     "train",
     "write",
 ]

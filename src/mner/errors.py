@@ -5,6 +5,8 @@ from importlib.util import find_spec
 _EXTRAS = {
     "train": ("torch", "transformers", "accelerate", "safetensors", "filelock", "onnx", "onnxscript"),
     "parquet": ("pyarrow",),
+    "serve": ("fastapi", "uvicorn", "python_multipart", "prometheus_client"),
+    "ray": ("ray", "pyarrow", "pandas", "filelock"),
     "heic": ("pillow_heif",),
 }
 

@@ -1,13 +1,15 @@
 """Scoring a tagger, or any system's saved predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mner.formats.reading import list_splits, read, source_name
 from mner.post import Post
 from mner.progress import progress_bar
+from mner.result import Result
 from mner.runtime.tagger import Tagger
 from mner.runtime.tally import Tally
+from mner.scoring.bootstrap import Difference, paired_bootstrap, post_counts
 from mner.scoring.joining import comparable, join
 from mner.scoring.labels import check_labels, label_places, labelled, require_labels
 from mner.scoring.scores import Scores, score_entities, score_results
@@ -19,7 +21,7 @@ def evaluate(tagger: Tagger, data: Any, *, split: str | None = None, **options: 
 
 
 def gold_posts(data: Any, split: str | None, options: Mapping[str, Any]) -> list[Post]:
-    return labelled(_read_all(data, split, options), source_name(data))
+    return labelled(read_gold(data, split, options), source_name(data))
 
 
 def evaluate_posts(tagger: Tagger, posts: list[Post], label_map: Mapping[str, str]) -> Scores:
@@ -34,16 +36,35 @@ def evaluate_posts(tagger: Tagger, posts: list[Post], label_map: Mapping[str, st
 
 def score(gold: Any, predicted: Any, *, split: str | None = None, **options: Any) -> Scores:
     """Score predictions against gold posts. `label_map` applies to both; `format` and `columns` to the gold."""
-    options |= {"no_images": True}
-    posts = _read_all(gold, split, options)
-    options |= {"format": None, "columns": {}}
-    predictions = list(read(predicted, **options))
-    labels = label_places(labelled(posts, source_name(gold)))
-    require_labels(predictions, source_name(predicted))
-    pairs = [comparable(*pair) for pair in join(posts, predictions) if pair[0].entities is not None]
-    check_labels(labels, label_places(predictions), "the predictions'", options.get("label_map", {}))
-    return score_entities(pairs)
+    posts = read_gold(gold, split, options | {"no_images": True})
+    return score_entities(comparable(*pair) for pair in joined_predictions(posts, gold, predicted, options))
 
 
-def _read_all(data: Any, split: str | None, options: Mapping[str, Any]) -> list[Post]:
+def compare(
+    gold: Any, a: Any, b: Any, *, lenient: bool = False, seed: int = 0, split: str | None = None, **options: Any
+) -> Difference:
+    """The paired bootstrap between two systems' predictions for the same posts."""
+    posts = read_gold(gold, split, options | {"no_images": True})
+    joined = (joined_predictions(posts, gold, side, options) for side in (a, b))
+    first, second = (post_counts((comparable(*pair) for pair in side), lenient) for side in joined)
+    return paired_bootstrap([first], [second], seed)
+
+
+def read_gold(data: Any, split: str | None, options: Mapping[str, Any]) -> list[Post]:
     return list(read(data, split=split or ("test" if list_splits(data) else None), **options))
+
+
+def joined_predictions(
+    posts: list[Post], gold: Any, predicted: Any, options: Mapping[str, Any]
+) -> list[tuple[Post, Post]]:
+    """Each labelled post of `gold`, which has been read as `posts`, with its prediction."""
+    name = source_name(predicted)
+    if isinstance(predicted, Iterator | list):
+        predicted = [row.to_post() if isinstance(row, Result) else row for row in predicted]
+    own: dict[str, Any] = {**options, "no_images": True, "format": None, "columns": {}}
+    predictions = list(read(predicted, **own))
+    labels = label_places(labelled(posts, source_name(gold)))
+    require_labels(predictions, name)
+    joined = [pair for pair in join(posts, predictions) if pair[0].entities is not None]
+    check_labels(labels, label_places(predictions), "the predictions'", options.get("label_map", {}))
+    return joined

@@ -25,12 +25,12 @@ def load(
     `device` is "cpu", "cuda" or "mps". By default the best that is present is used; an export runs on the CPU.
     With `skip_images` off, an exported guarded model reads every picture, however sure the text is.
     """
-    return assemble(*_open(_locate(model), device), skip_images)
+    return assemble(*_open(locate(model), device), skip_images)
 
 
 def open_source(model: str | os.PathLike[str], device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
     """A model that is to be exported."""
-    place = _locate(model)
+    place = locate(model)
     if isinstance(place, Path) and read_manifest(place).export is not None:
         raise InputError(f"{place}: this is already an export. Give the folder that mner train wrote.")
     return _open(place, device)
@@ -51,7 +51,7 @@ def assemble(manifest: Manifest, backend: Backend, tokenizer: Tokenizer, skip_im
     )
 
 
-def _locate(model: str | os.PathLike[str]) -> Path | str:
+def locate(model: str | os.PathLike[str]) -> Path | str:
     """The folder of an mner model, or the name of a checkpoint."""
     folder = Path(model).expanduser()
     if (folder / MANIFEST).is_file():

@@ -1,4 +1,4 @@
-"""Posts, their entities, and the result of tagging one."""
+"""Posts and their entities."""
 
 from __future__ import annotations
 
@@ -18,8 +18,6 @@ Span: TypeAlias = tuple[int, int]
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the width and height
 ImageSource: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image"
 ImageStatus: TypeAlias = Literal["used", "none", "missing", "unreadable", "skipped", "unused"]
-
-_RESULT_FIELDS = ("image_status", "image_problems", "image_relevance", "text_only")
 
 
 class ImagePath(str):
@@ -134,44 +132,3 @@ class BadRow:
 
     def to_dict(self) -> dict[str, Any]:
         return {"error": self.error} if self.id is None else {"id": self.id, "error": self.error}
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What a model found in a post. `image_problems` says why each picture that failed was not read.
-
-    A `guarded` model that used a picture gives `image_relevance` and, if the picture changed the answer, the
-    entities of the text alone in `text_only`.
-    """
-
-    post: Post = field(repr=False)
-    entities: list[Entity]
-    image_status: ImageStatus
-    image_problems: tuple[str, ...] = ()
-    image_relevance: float | None = None
-    text_only: list[Entity] | None = None
-    text_sureness: float | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def id(self) -> str | int | None:
-        return self.post.id
-
-    @property
-    def text(self) -> str:
-        return self.post.text
-
-    def to_post(self) -> Post:
-        """The post with the predicted entities in place of any that it came with."""
-        post = self.post
-        extra = {key: value for key, value in post.extra.items() if key not in _RESULT_FIELDS}
-        extra["image_status"] = self.image_status
-        if self.image_problems:
-            extra["image_problems"] = list(self.image_problems)
-        if self.image_relevance is not None:
-            extra["image_relevance"] = self.image_relevance
-        if self.text_only is not None:
-            extra["text_only"] = [entity.to_dict() for entity in self.text_only]
-        return Post(post.text, post.images, post.id, post.context, self.entities, post.words, extra, post.where)
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.to_post().to_dict()

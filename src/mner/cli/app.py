@@ -9,23 +9,31 @@ from typing import Annotated
 import typer
 
 import mner
-from mner.cli import check, convert, demo, evaluate, export, push, score, tag, train
+from mner.cli import (
+    batch,
+    check,
+    compare,
+    convert,
+    demo,
+    evaluate,
+    export,
+    push,
+    report,
+    score,
+    serve,
+    study,
+    tag,
+    train,
+)
 from mner.cli.display import printable
 from mner.errors import MnerError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    demo.demo,
-    check.check,
-    convert.convert,
-    train.train,
-    train.distill,
-    tag.tag,
-    evaluate.evaluate,
-    score.score,
-    export.export,
-    push.push,
-):
+_COMMANDS = (
+    *(demo.demo, check.check, convert.convert, train.train, tag.tag, evaluate.evaluate, score.score, compare.compare),
+    *(export.export, train.distill, study.study, report.report, serve.serve, batch.batch, push.push),
+)
+for command in _COMMANDS:
     app.command(no_args_is_help=command not in (demo.demo, tag.tag))(command)
 
 

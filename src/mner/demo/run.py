@@ -7,7 +7,7 @@ from mner.demo.pictures import draw
 from mner.demo.sample import write_sample
 from mner.errors import InputError, require
 from mner.evaluation import evaluate
-from mner.post import Result
+from mner.result import Result
 from mner.scoring.scores import Scores
 from mner.training.api import train
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mner.post import Result
+from mner.result import Result
 from mner.scoring.scores import score_entities, score_results
 
 _F1_LOST, _F1_LOST_BY_SKIPPING = 0.002, 0.001

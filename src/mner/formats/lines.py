@@ -37,8 +37,8 @@ class Line(NamedTuple):
 class TextFile:
     """Bytes that the encoding cannot explain spoil only the line that they are on."""
 
-    def __init__(self, name: str, binary: io.BufferedReader, encoding: str | None) -> None:
-        self.name = name
+    def __init__(self, name: str, binary: io.BufferedReader, encoding: str | None, lines_before: int = 0) -> None:
+        self.name, self._lines_before = name, lines_before
         start = binary.peek(HEAD_BYTES)
         self.encoding = encoding or json.detect_encoding(start)  # by the byte-order mark; otherwise UTF-8
         try:
@@ -59,7 +59,7 @@ class TextFile:
 
     def lines(self) -> Iterator[Line]:
         """Lines with their endings."""
-        number = 0
+        number = self._lines_before
         while text := self.stream.readline(MAX_ROW_CHARACTERS):
             number += 1
             if len(text) < MAX_ROW_CHARACTERS:

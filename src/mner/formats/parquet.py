@@ -1,8 +1,10 @@
 """Parquet, a batch of rows at a time."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import contextmanager
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +17,38 @@ from mner.formats.table import spooled
 _BATCH = 256
 
 
-def read_parquet(path: Path) -> Iterator[Row]:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     require("parquet", f"{path}: reading Parquet")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         with pq.ParquetFile(path) as file:
-            written = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-            features = written.get("info", {}).get("features", {})
-            records = (record for batch in file.iter_batches(_BATCH) for record in batch.to_pylist())
-            for number, record in enumerate(records, 1):
-                yield Row(f"{path}: row {number}", name_tags(clean(record), features))
+            yield file
     except pa.ArrowException as error:
         raise InputError(f"{path}: not a readable Parquet file ({error}). Write or copy it again.") from None
+
+
+def count_rows(path: Path) -> int:
+    with _opened(path) as file:
+        return file.metadata.num_rows
+
+
+def read_parquet(path: Path, rows: range | None = None) -> Iterator[Row]:
+    with _opened(path) as file:
+        written = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        features = written.get("info", {}).get("features", {})
+        rows = range(file.metadata.num_rows) if rows is None else rows
+        ends = list(accumulate((file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)), initial=0))
+        first = bisect_right(ends, rows.start) - 1
+        at = ends[first]
+        for batch in file.iter_batches(_BATCH, range(first, file.num_row_groups)):
+            skipped = max(0, rows.start - at)
+            for number, record in enumerate(batch[skipped : rows.stop - at].to_pylist(), at + skipped + 1):
+                yield Row(f"{path}: row {number}", name_tags(clean(record), features))
+            if (at := at + len(batch)) >= rows.stop:
+                return
 
 
 def write_parquet(records: Iterable[dict[str, Any]], path: Path) -> None:

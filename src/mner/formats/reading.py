@@ -56,7 +56,7 @@ def list_splits(source: Any) -> list[str]:
 
 def read_rows(source: Any, options: ReadOptions, split: str | None = None) -> Iterator[Post | BadRow]:
     """Like `read`, but a row that cannot be read is yielded as a `BadRow`. "-" is standard input."""
-    contexts = _read_contexts(options)
+    maker = PostMaker(options)
     rows: Iterator[Row]
     named = isinstance(source, str | os.PathLike)
     if named and os.fspath(source) != "-" and not os.path.exists(source):
@@ -76,8 +76,18 @@ def read_rows(source: Any, options: ReadOptions, split: str | None = None) -> It
         rows, home = _file_rows(Path(source), options), Path(source).parent
     else:
         rows, home = read_objects(source), Path()
-    finder = ImageFinder(home, options.images)
-    return settle_iob1(_post(row, options, finder, contexts) for row in rows)
+    return maker.posts(rows, home)
+
+
+class PostMaker:
+    """Turns a container's rows into posts, with their pictures found and their contexts attached."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options, self._contexts = options, _read_contexts(options)
+
+    def posts(self, rows: Iterable[Row], home: Path) -> Iterator[Post | BadRow]:
+        finder = ImageFinder(home, self._options.images)
+        return settle_iob1(_post(row, self._options, finder, self._contexts) for row in rows)
 
 
 def _post(row: Row, options: ReadOptions, finder: ImageFinder, contexts: dict[str, str]) -> Post | BadRow:

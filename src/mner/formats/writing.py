@@ -18,7 +18,8 @@ from mner.formats.parquet import write_parquet
 from mner.formats.plain import write_plain
 from mner.formats.table import write_table
 from mner.formats.tokens import token_record
-from mner.post import BadRow, Post, Result
+from mner.post import BadRow, Post
+from mner.result import Result
 
 # Each format's container, and how a post becomes its record.
 _FORMATS: dict[str, tuple[str, Callable[[Post], Any]]] = {

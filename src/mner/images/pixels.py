@@ -5,7 +5,8 @@ import os
 import re
 import stat
 import warnings
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Literal
 
@@ -39,12 +40,23 @@ class ImageError(InputError):
 
 def load_pixels(source: ImageSource, size: int) -> Pixels:
     """The whole picture, upright, on white where it is transparent, as (size, size, 3)."""
+    with _opened(source) as image:
+        if image is not source:
+            image.draft("RGB", (size, size))  # decodes a large JPEG at reduced size
+        return _resized(image, size)
+
+
+def check_header(source: ImageSource) -> None:
+    """Raise `ImageError` unless the source starts like a picture within the limits. Nothing is decoded."""
+    with _opened(source):
+        pass
+
+
+@contextmanager
+def _opened(source: ImageSource) -> Iterator[Image.Image]:
     try:
-        if isinstance(source, Image.Image):
-            return _resized(_within_limit(source, source), size)
-        with _open(source) as image:
-            _within_limit(image, source).draft("RGB", (2 * size, 2 * size))  # decodes a large JPEG at reduced size
-            return _resized(image, size)
+        with nullcontext(source) if isinstance(source, Image.Image) else _open(source) as image:
+            yield _within_limit(image, source)
     except ImageError:
         raise
     except (FileNotFoundError, NotADirectoryError):
@@ -60,7 +72,7 @@ def load_pixels(source: ImageSource, size: int) -> Pixels:
 
 def upright_size(source: ImageSource) -> tuple[int, int]:
     """The width and height of a picture that `load_pixels` has read."""
-    with nullcontext(source) if isinstance(source, Image.Image) else _open(source) as image:
+    with _opened(source) as image:
         return (image.height, image.width) if image.getexif().get(_ORIENTATION, 1) > 4 else image.size
 
 

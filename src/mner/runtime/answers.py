@@ -7,7 +7,8 @@ from typing import Any
 
 from mner.decoding import Decoded, WordSpan
 from mner.folder import Calibration
-from mner.post import Entity, Post, Region, Result
+from mner.post import Entity, Post, Region
+from mner.result import Result
 from mner.runtime.seeing import Seen
 from mner.runtime.stages import Reading
 

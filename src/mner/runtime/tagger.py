@@ -11,7 +11,8 @@ from mner.folder import Calibration
 from mner.formats.options import ReadOptions
 from mner.formats.reading import read_rows
 from mner.formats.records import image_sources
-from mner.post import BadRow, ImageSource, Post, Result
+from mner.post import BadRow, ImageSource, Post
+from mner.result import Result
 from mner.runtime.answers import Answers
 from mner.runtime.backend import Backend
 from mner.runtime.seeing import See, Seen

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from mner.post import BadRow, Result
+from mner.post import BadRow
+from mner.result import Result
 
 log = logging.getLogger("mner")
 
@@ -35,6 +36,15 @@ class Tally:
                 self.bad_rows += 1
                 self.first_error = self.first_error or row.error
             yield row
+
+    def add(self, other: "Tally") -> None:
+        self.posts += other.posts
+        self.entities += other.entities
+        self.bad_rows += other.bad_rows
+        self.failed_images += other.failed_images
+        self.statuses.update(other.statuses)
+        self.first_error = self.first_error or other.first_error
+        self.first_failed_image = self.first_failed_image or other.first_failed_image
 
     def report(self) -> None:
         statuses = ", ".join(f"{count} {status}" for status, count in self.statuses.most_common())

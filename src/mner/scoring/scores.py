@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mner.post import Entity, Result
+from mner.post import Entity
+from mner.result import Result
 
 
 @dataclass(frozen=True)

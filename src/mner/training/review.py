@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mner.folder import Calibration
-from mner.post import Post, Result
+from mner.post import Post
+from mner.result import Result
 from mner.runtime.tagger import Tagger
 from mner.scoring.calibration import scored_entities
 from mner.scoring.scores import score_results

@@ -1,0 +1,1 @@
+"""Tagging very many posts on Ray, in parts that survive a crash."""

@@ -1,0 +1,69 @@
+"""Running parts on Ray Data."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mner.batch.worker import Worker
+from mner.errors import MnerError
+from mner.threads import usable_cores
+
+_PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """Ray, on the given cluster or else on a private one that listens on loopback and takes a one-time token."""
+    os.environ.update(_PRIVATE)
+    if address is None:
+        os.environ.update(
+            RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
+        )
+    import ray
+    import ray.data
+
+    if ray.is_initialized():
+        yield ray
+        return
+    local = {
+        "address": "local",
+        "num_cpus": usable_cores(),
+        "include_dashboard": False,
+        "object_store_memory": 200_000_000,
+    }
+    try:
+        ray.init(**({"address": address} if address else local), logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise MnerError(f"Cannot reach Ray at {address or 'this machine'} ({error}). Check --address.") from None
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def run_tasks(
+    ray: Any, tasks: list[dict[str, Any]], workers: int | None, gpu: bool, **arguments: Any
+) -> Iterator[None]:
+    """Yields as each task ends. Ray replaces a worker that dies, and runs its task again."""
+    resources = ray.cluster_resources()
+    cores, places = int(resources.get("CPU", 0)), int(resources.get("GPU" if gpu else "CPU", 0))
+    if not 0 < (workers or places) <= places:
+        raise MnerError(f"The cluster has {places} {'GPUs' if gpu else 'cores'}, too few for {workers or 1} workers.")
+    workers = min(workers or places, len(tasks))
+    threads = max(1, min(4, cores // workers))
+    dataset = ray.data.from_items(tasks, override_num_blocks=len(tasks)).map(
+        Worker,
+        fn_constructor_kwargs=arguments | {"threads": threads},
+        compute=ray.data.ActorPoolStrategy(size=workers),
+        num_cpus=threads,
+        num_gpus=int(gpu),
+    )
+    for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
+        for error in batch["error"]:
+            if error:
+                raise MnerError(f"{error} Finished parts are kept: mend this, and repeat the command.")
+            yield

@@ -1,0 +1,1 @@
+"""One self-contained HTML report, from gold posts and prediction files."""

@@ -1,0 +1,1 @@
+"""The papers' experiments: many runs, and tables of their results."""
