@@ -27,13 +27,12 @@ class Crf(nn.Module):
     def transitions(self) -> Transitions:
         return Transitions(*(scores.detach().cpu().numpy() for scores in self._scores(-torch.inf)))
 
-    def loss(self, emissions: Tensor, tags: Tensor, mask: Tensor, learn: bool = True) -> Tensor:
+    def loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """The negative log-likelihood, summed over words and averaged over posts.
 
-        emissions: (posts, words, tags). tags, mask: (posts, words). Without `learn`, the CRF gets no gradient.
+        emissions: (posts, words, tags). tags, mask: (posts, words).
         """
-        closed = -1e4  # finite, since minus infinity has no gradient
-        start, between, end = (scores if learn else scores.detach() for scores in self._scores(closed))
+        start, between, end = self._scores(-1e4)  # finite, since minus infinity has no gradient
         emissions = emissions.float()
         last = (mask.sum(1) - 1)[:, None]
         gold = start[tags[:, 0]] + end[tags.gather(1, last)[:, 0]]

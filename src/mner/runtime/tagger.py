@@ -86,9 +86,17 @@ class Tagger:
             results = iter(self.tag_posts([row for row in chunk if isinstance(row, Post)], explain))
             yield from (row if isinstance(row, BadRow) else next(results) for row in chunk)
 
-    def tag_posts(self, posts: Sequence[Post], explain: bool = False) -> list[Result]:
-        """Posts that are few enough to be held at once."""
-        readings, decoded, alone, seen = self._run(posts)
+    def read(self, posts: Sequence[Post]) -> list[Reading]:
+        """The text stage alone."""
+        if not self.parts.piecer.context_room and any(post.context for post in posts):
+            self._say("This model was not trained with context, so it does not read it.")
+        return read_text(posts, self.parts.backend, self.parts.rule, self.parts.piecer)
+
+    def tag_posts(
+        self, posts: Sequence[Post], explain: bool = False, readings: list[Reading] | None = None
+    ) -> list[Result]:
+        """Posts that are few enough to be held at once. `readings` saves reading the same texts again."""
+        readings, decoded, alone, seen = self._run(posts, readings)
         return [self._answers.result(*row, explain) for row in zip(posts, readings, decoded, alone, seen, strict=True)]
 
     def readings(self, posts: Iterable[Post]) -> Iterator[Reading]:
@@ -96,11 +104,11 @@ class Tagger:
         for chunk in _chunks(posts):
             yield from self._run([row for row in chunk if isinstance(row, Post)])[0]
 
-    def _run(self, posts: Sequence[Post]) -> tuple[list[Reading], list[Decoded], list[Decoded | None], list[Seen]]:
+    def _run(
+        self, posts: Sequence[Post], known: list[Reading] | None = None
+    ) -> tuple[list[Reading], list[Decoded], list[Decoded | None], list[Seen]]:
         backend, transitions = self.parts.backend, self.parts.backend.transitions()
-        if not self.parts.piecer.context_room and any(post.context for post in posts):
-            self._say("This model was not trained with context, so it does not read it.")
-        readings = read_text(posts, backend, self.parts.rule, self.parts.piecer)
+        readings = self.read(posts) if known is None else list(known)
         alone: list[Decoded | None] = [None] * len(posts)
         if any(reading.has("emissions") for reading in readings):
             alone = list(decode([reading["emissions"] for reading in readings], transitions))

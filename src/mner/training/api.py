@@ -3,16 +3,17 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from mner.config import DEFAULT_PRESET, preset_config, read_settings
+from mner.config import DEFAULT_PRESET, Config, preset_config, read_settings
 from mner.errors import InputError, require
 from mner.folder import check_target
 from mner.formats.options import ReadOptions
 from mner.loading import load
 from mner.runtime.tagger import Tagger
-from mner.training.data import load_data
+from mner.training.data import TrainingData, load_data
 from mner.training.distilling import check_student, with_teacher
 
 log = logging.getLogger("mner")
@@ -44,8 +45,6 @@ def train(
     named arguments. `distill` explains `teacher` and `unlabelled`.
     """
     require("train", "Training")
-    from mner.training.workspace import STATE, workspace
-
     named = {
         "train.epochs": epochs,
         "train.seed": seed,
@@ -63,23 +62,7 @@ def train(
         posts, imitated = with_teacher(posts, teacher, unlabelled, ReadOptions(**options), device)
     elif unlabelled is not None:
         raise InputError("Unlabelled posts need a teacher to label them. Use mner.distill.")
-    with workspace(target, resume, overwrite) as work:
-        from mner.training.run import Run
-
-        if resume and not (work / STATE).exists():
-            log.info("There is no checkpoint to resume from, so training starts at the beginning.")
-        run = Run(posts, resolved, device, imitated)
-        try:
-            progress = run.fit(work)
-        except KeyboardInterrupt:
-            if (work / STATE).exists():
-                log.warning(
-                    "Training was stopped. To go on from the last checkpoint, repeat the command with --resume."
-                )
-            raise
-        check_target(target, overwrite)  # it may have been filled in the meantime
-        run.save(progress, target, work)
-    del run
+    _fit(posts, resolved, imitated, device, target, resume, overwrite)
     return load(target, device=device)
 
 
@@ -91,3 +74,40 @@ def distill(
     `unlabelled=` gives more posts, which the teacher labels.
     """
     return train(data, out, preset=preset, teacher=teacher, **options)
+
+
+def _fit(
+    posts: TrainingData,
+    config: Config,
+    teacher: Tagger | None,
+    device: str | None,
+    out: Path,
+    resume: bool,
+    overwrite: bool,
+) -> None:
+    from mner.training.workspace import STATE, partial_folder, workspace
+
+    leads = int(os.environ.get("RANK", 0)) == 0
+    if not leads:
+        log.setLevel(logging.ERROR)
+    with workspace(out, resume, overwrite) if leads else nullcontext(partial_folder(out)) as work:
+        from mner.training.run import Run
+        from mner.training.team import Team
+
+        (team := Team()).wait()  # until the leader has made the folder
+        if resume and not (work / STATE).exists():
+            log.info("There is no checkpoint to resume from, so training starts at the beginning.")
+        run = Run(posts, config, device, teacher)
+        try:
+            progress = run.fit(work)
+        except KeyboardInterrupt:
+            if (work / STATE).exists():
+                log.warning(
+                    "Training was stopped. To go on from the last checkpoint, repeat the command with --resume."
+                )
+            raise
+        team.wait()
+        if leads:
+            check_target(out, overwrite)  # it may have been filled in the meantime
+            run.save(progress, out, work)
+    team.wait()

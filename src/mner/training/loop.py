@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 
 from mner.batching import collate, pad, stack
 from mner.config import Config
@@ -20,6 +19,7 @@ from mner.training.checkpoint import Checkpoints, Progress
 from mner.training.examples import Example, epoch_batches
 from mner.training.features import Features
 from mner.training.optimizer import make_optimizer, set_rates
+from mner.training.team import Team
 
 log = logging.getLogger("mner")
 
@@ -29,18 +29,15 @@ class Trainer:
 
     def __init__(self, model: TrainableModel, config: Config, features: Features | None, bf16: bool) -> None:
         self.config, self._features, self._bf16 = config, features, bf16
-        # Accelerate fixes its device and precision for the whole process, and one process may train several models.
-        self._accelerator = Accelerator(device_placement=False, mixed_precision="no")
-        if self._accelerator.num_processes > 1:
-            raise MnerError("Training runs in one process. Start it without a launcher.")
-        self.model: TrainableModel
-        self.model, self.optimizer = self._accelerator.prepare(model, make_optimizer(model, config.train))
+        self._team = Team()
+        self._accelerator = self._team.accelerator
+        self.model, self.optimizer = model, self._accelerator.prepare(make_optimizer(model, config.train))
 
     def step(self, batches: Sequence[Sequence[Example]]) -> dict[str, float]:
         """One update from the accumulated batches. Returns the mean of each loss."""
         device, total = self._device, sum(map(len, batches))
         sums: dict[str, torch.Tensor] = {}
-        for examples in batches:
+        for examples in filter(None, (batch[self._team.rank :: self._team.size] for batch in batches)):
             arrays = collate([example.window for example in examples])
             text = Text._make(torch.from_numpy(array).to(device) for array in arrays)
             tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
@@ -55,12 +52,13 @@ class Trainer:
             self._accelerator.backward(share * sum(losses.values()))
             for name, loss in losses.items():
                 sums[name] = sums.get(name, 0) + share * loss.detach()
+        self._team.sum_gradients(self.model.parameters())
         norms = [self._accelerator.clip_grad_norm_(group, self.config.train.clip) for group in self.model.clip_groups()]
         if not all(norm.isfinite() for norm in norms):
             raise MnerError("training diverged: a gradient is not finite. Lower train.text_lr and train.head_lr.")
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return {name: loss.item() for name, loss in sums.items()}
+        return self._team.sum_losses({name: loss.item() for name, loss in sums.items()})
 
     @property
     def _device(self) -> torch.device:
@@ -73,7 +71,7 @@ class Trainer:
         steps, progress = per_epoch * train.epochs, checkpoints.restore()
         if progress.step:
             log.info(f"Resuming at step {progress.step} of {steps}.")
-        with progress_bar() as bar:
+        with progress_bar(self._team.leads) as bar:
             task = bar.add_task("", total=steps, completed=progress.step)
             while (epoch := len(progress.history) + 1) <= train.epochs and not progress.stalled(train.patience):
                 bar.update(task, description=f"Epoch {epoch} of {train.epochs}")
@@ -84,21 +82,25 @@ class Trainer:
                     first = progress.step % per_epoch * train.accumulation
                     self._advance(progress, batches[first : first + train.accumulation], steps)
                     bar.advance(task)
-                    if time.monotonic() - saved >= 60 * train.checkpoint_minutes:
+                    if self._team.leads and time.monotonic() - saved >= 60 * train.checkpoint_minutes:
                         checkpoints.save(progress)
                         saved = time.monotonic()
                 self.model.eval()
-                _close_epoch(progress, validate(), per_epoch)
-                checkpoints.save(progress, is_best=progress.best["epoch"] == epoch)
+                _close_epoch(progress, self._team.leaders(validate() if self._team.leads else None), per_epoch)
+                if self._team.leads:
+                    checkpoints.save(progress, is_best=progress.best["epoch"] == epoch)
         if len(progress.history) < train.epochs:
             log.info(f"Stopped early: validation F1 has not risen for {train.patience} epochs.")
-        checkpoints.restore_best(progress)
+        if self._team.leads:
+            checkpoints.restore_best(progress)
         return progress
 
     def _advance(self, progress: Progress, batches: Sequence[Sequence[Example]], steps: int) -> None:
         started, train = time.monotonic(), self.config.train
         # Each step has a seed of its own, so a checkpoint needs no random state.
-        torch.manual_seed(int(np.random.SeedSequence([train.seed, progress.step]).generate_state(1)[0]))
+        torch.manual_seed(
+            int(np.random.SeedSequence([train.seed, progress.step]).generate_state(1)[0]) + self._team.rank
+        )
         set_rates(self.optimizer, progress.step, steps, train.warmup)
         for name, loss in self.step(batches).items():
             progress.loss_sums[name] = progress.loss_sums.get(name, 0.0) + loss

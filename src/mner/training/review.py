@@ -1,6 +1,7 @@
-"""What is measured on the validation posts once training ends: whether pictures helped, and how to calibrate."""
+"""What validation posts decide besides the epoch: the picture's weight, whether it helped, and the calibration."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,19 +9,53 @@ import numpy as np
 from mner.folder import Calibration
 from mner.post import Post
 from mner.result import Result
+from mner.runtime.seeing import in_batches
 from mner.runtime.tagger import Tagger
+from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
 from mner.scoring.scores import score_results
 from mner.swapping import swap_images
 
+_IMAGE_WEIGHTS = (0, 1, 2, 4, 6, 8, 11, 16, 23, 32)
+_CHUNK = 256
 
-def picture_effect(tagger: Tagger, posts: Sequence[Post], results: Sequence[Result]) -> dict[str, float]:
+
+def _tag_each_way(
+    tagger: Tagger, ways: Sequence[Sequence[Post]], before: Callable[[int], object] = int
+) -> list[list[Result]]:
+    """The same texts with different pictures or weights. Each text is read once."""
+    results: list[list[Result]] = [[] for _ in ways]
+    chunks: Iterator[tuple[list[Post], ...]] = zip(*(in_batches(posts, _CHUNK) for posts in ways), strict=True)
+    for chunk in chunks:
+        readings = tagger.read(chunk[0])
+        for way, posts in enumerate(chunk):
+            before(way)
+            results[way] += tagger.tag_posts(posts, readings=readings)
+    return results
+
+
+def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]) -> list[Result]:
+    """Set the weight that gains the most entities, less one standard error, and return its results.
+
+    So pictures that fix no more than chance would get no weight. Of equally good weights, the middle one is taken.
+    """
+    ways = _tag_each_way(tagger, [posts] * len(_IMAGE_WEIGHTS), lambda way: set_weight(_IMAGE_WEIGHTS[way]))
+    right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
+    gains = [(own - right[0]).sum() - math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
+    best = [way for way, gain in enumerate(gains) if gain == max(gains) > 0] or [0]
+    set_weight(_IMAGE_WEIGHTS[chosen := best[len(best) // 2]])
+    return ways[chosen]
+
+
+def picture_effect(tagger: Tagger, posts: Sequence[Post]) -> dict[str, float]:
     """Strict F1 with each post's own pictures, with none, and with another post's."""
-    return {
-        "with": score_results(results).strict.f1,
-        "without": score_results(tagger.tag_many(replace(post, images=()) for post in posts)).strict.f1,
-        "swapped": score_results(tagger.tag_many(swap_images(posts, 1.0, seed=0))).strict.f1,
+    ways = {
+        "with": posts,
+        "without": [replace(post, images=()) for post in posts],
+        "swapped": swap_images(posts, 1.0, seed=0),
     }
+    results = _tag_each_way(tagger, list(ways.values()))
+    return {name: score_results(own).strict.f1 for name, own in zip(ways, results, strict=True)}
 
 
 def fit_calibration(results: Sequence[Result]) -> Calibration:

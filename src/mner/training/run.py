@@ -20,6 +20,7 @@ from mner.files import replacing
 from mner.folder import CARD, METRICS, TOKENIZER, Manifest
 from mner.images.table import ImageTable
 from mner.models.backend import TorchBackend
+from mner.models.guarded import GuardedModel
 from mner.models.hardware import choose_device, has_bf16, reproducible
 from mner.models.mfd import MfdModel
 from mner.models.pretrained import load_image_settings, load_tokenizer
@@ -28,6 +29,7 @@ from mner.models.text import TextModel
 from mner.models.token_classifier import warm_start
 from mner.post import Post
 from mner.progress import progress_bar
+from mner.result import Result
 from mner.runtime.seeing import make_cropper
 from mner.runtime.tagger import Parts, Tagger
 from mner.scoring.scores import score_results
@@ -39,7 +41,8 @@ from mner.training.examples import make_examples
 from mner.training.features import Features, LiveFeatures, StoredFeatures
 from mner.training.loop import Trainer
 from mner.training.optimizer import only_seen_rows
-from mner.training.review import fit_calibration, picture_effect
+from mner.training.review import choose_image_weight, fit_calibration, picture_effect
+from mner.training.team import Team
 
 log = logging.getLogger("mner")
 
@@ -107,8 +110,9 @@ class Run:
                 identity = config.model_dump(exclude={"train": {"checkpoint_minutes"}})
                 identity["the data's fingerprint"] = data.fingerprint()
                 checkpoints = Checkpoints(work, identity, model, trainer.optimizer)
-                progress = trainer.fit(examples, lambda: score_results(tagger.tag_many(valid)), checkpoints)
-            self._review(tagger, valid)
+                progress = trainer.fit(examples, lambda: score_results(self._validate(tagger, valid)), checkpoints)
+            if Team().leads:
+                self._review(tagger, valid)
             pictured = sum(bool(images.of(post).crops) for post in data.train) if images else 0
             self.summary["train_posts_with_images"] = pictured
         return progress
@@ -134,14 +138,24 @@ class Run:
         check_images_read(table)
         return features
 
+    def _validate(self, tagger: Tagger, valid: list[Post]) -> list[Result]:
+        if isinstance(self.model, GuardedModel):
+            return choose_image_weight(tagger, valid, self.model.image_weight.fill_)
+        return list(tagger.tag_many(valid))
+
     def _review(self, tagger: Tagger, valid: list[Post]) -> None:
-        pictured = any(post.images for post in valid)
-        results = list(tagger.tag_many(valid)) if pictured or self.config.model == "guarded" else []
-        if pictured:
-            self.summary["valid_f1_images"] = picture_effect(tagger, valid, results)
-            log.info(effect_line(self.summary["valid_f1_images"]))
         if self.config.model == "guarded":
-            self.manifest = self.manifest.model_copy(update={"calibration": fit_calibration(results)})
+            calibration = fit_calibration(self._validate(tagger, valid))
+            self.manifest = self.manifest.model_copy(update={"calibration": calibration})
+        if isinstance(self.model, GuardedModel):
+            self.summary["image_weight"] = self.model.image_weight.item()
+        if any(post.images for post in valid):
+            self.summary["valid_f1_images"] = picture_effect(tagger, valid)
+            log.info(effect_line(self.summary["valid_f1_images"]))
+        elif isinstance(self.model, GuardedModel):
+            log.warning(
+                "No validation post has a picture, so pictures get no weight. Validate on posts that have them."
+            )
 
     def save(self, progress: Progress, out: Path, work: Path) -> None:
         summary = {
