@@ -2,8 +2,10 @@ import io
 import json
 import logging
 import os
+import shutil
 import signal
 import sys
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +42,7 @@ def encoders(tmp_path_factory):
     tiny.save_text_encoder(folder / "text")
     tiny.save_resnet(folder / "resnet")
     tiny.save_vit(folder / "vit")
+    tiny.save_detector(folder / "detector")
     return folder
 
 
@@ -52,7 +55,7 @@ def data(tmp_path_factory):
 def train(encoders, data):
     """`mner.train` with a tiny model."""
 
-    def train(out, preset="cua", settings=None, source=data, **options):
+    def train(out, preset="base", settings=None, source=data, **options):
         chosen = tiny.settings(encoders, preset) | (settings or {})
         return mner.train(source, out, preset=preset, settings=chosen, **options)
 
@@ -73,8 +76,41 @@ def trained(train, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def exported(trained, data, tmp_path_factory):
+    """The folder of that model's int8 export."""
+
+    @cache
+    def exported(preset):
+        folder = tmp_path_factory.mktemp(f"{preset}-export") / "model"
+        mner.export(trained(preset), folder, data=data)
+        return folder
+
+    return exported
+
+
+@pytest.fixture(scope="session")
 def tagger(trained):
-    return mner.load(trained("cua"))
+    return mner.load(trained("base"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Chromium, with a page's requests and script errors recorded on it."""
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("no Chromium on the PATH")
+
+    @contextmanager
+    def page(address):
+        with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+            tab = driver.chromium.launch(executable_path=program).new_page()
+            tab.requests, tab.errors = [], []
+            tab.on("request", lambda request: tab.requests.append(request.url))
+            tab.on("pageerror", lambda error: tab.errors.append(error))
+            tab.on("console", lambda message: "Content Security" in message.text and tab.errors.append(message.text))
+            tab.goto(address)
+            yield tab
+
+    return page
 
 
 @pytest.fixture(scope="session")

@@ -6,12 +6,13 @@ from random import Random
 
 from PIL import Image
 
+PRESETS = ("base", "cua", "mfd", "text")
 COLOURS = {"RED": (220, 30, 30), "BLUE": (30, 30, 220)}
 NAMES = ("Ada", "Bo Peep", "Cy", "Di Lu", "Ed", "Flo")
 OPEN = ("look at {} today", "{} is back", "we saw {}")
 
 
-def save_text_encoder(folder, head=None):
+def save_text_encoder(folder, head=None, dropout=0.1):
     """A one-layer RoBERTa with a byte-level tokenizer. With `head`, a list of tags, it is a token classifier."""
     import torch
     import transformers
@@ -34,6 +35,8 @@ def save_text_encoder(folder, head=None):
         num_attention_heads=2,
         intermediate_size=64,
         max_position_embeddings=66,
+        hidden_dropout_prob=dropout,
+        attention_probs_dropout_prob=dropout,
         **({"id2label": dict(enumerate(head))} if head else {}),
     )
     torch.manual_seed(0)
@@ -67,6 +70,36 @@ def save_vit(folder):
     )
     transformers.ViTModel(config).save_pretrained(folder)
     return folder
+
+
+def save_detector(folder):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.YolosConfig(**sizes, image_size=[64, 64], num_detection_tokens=12, initializer_range=0.2)
+    transformers.YolosForObjectDetection(config).save_pretrained(folder)
+    return folder
+
+
+def spans(result):
+    return [(entity.start, entity.end, entity.label) for entity in result.entities]
+
+
+def assert_same(results, expected, tolerance=1e-4):
+    """The same entities and statuses, with nearly the same scores."""
+    for result, other in zip(results, expected, strict=True):
+        assert (spans(result), result.image_status) == (spans(other), other.image_status)
+        for a, b in zip(result.entities, other.entities, strict=True):
+            assert abs(a.score - b.score) <= tolerance
+
+
+def varied_posts(data):
+    """Texts of many lengths, one of several windows, with no picture, one, and two."""
+    red, blue = (str(data / "images" / f"{label}.png") for label in COLOURS)
+    texts = ["Ada", "", "we saw Di Lu", "look at Bo Peep today 😀", "Cy is back . " * 30, "Flo is back"]
+    return [{"text": text, "image": image} for text in texts for image in (None, red, [blue, blue])]
 
 
 def picture(colour, size=(40, 30), format="PNG"):

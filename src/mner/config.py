@@ -131,7 +131,7 @@ _GUARDED = {
     "model": "guarded",
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
-    "train": _TUNED | {"batch_size": 24, "min_steps": 250},
+    "train": _TUNED | {"epochs": 6, "batch_size": 24, "min_steps": 250},
 }
 
 DEFAULT_PRESET = "base"
@@ -139,7 +139,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": _GUARDED
     | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18", "train.text_lr": 8e-5},
     "base": _GUARDED,
-    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 2.5e-5, "train.epochs": 6},
+    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 2.5e-5},
     "cua": {},
     "mfd": {
         "model": "mfd",

@@ -18,14 +18,23 @@ DEFAULT_MODEL = "dslim/bert-base-NER"
 
 
 def load(
-    model: str | os.PathLike[str] = DEFAULT_MODEL, *, device: str | None = None, skip_images: bool = True
+    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    *,
+    device: str | None = None,
+    skip_images: bool = True,
+    half: bool = False,
 ) -> Tagger:
     """Load a trained or exported model, or a Hugging Face token-classification checkpoint, by path or hub name.
 
     `device` is "cpu", "cuda" or "mps". By default the best that is present is used; an export runs on the CPU.
     With `skip_images` off, an exported guarded model reads every picture, however sure the text is.
+    `half` runs a model that is not an export in half precision where the hardware has it, which is faster but can
+    tip a close call either way.
     """
-    return assemble(*_open(locate(model), device), skip_images)
+    manifest, backend, tokenizer = _open(locate(model), device)
+    if half and hasattr(backend, "halve"):
+        backend.halve()
+    return assemble(manifest, backend, tokenizer, skip_images)
 
 
 def open_source(model: str | os.PathLike[str], device: str | None) -> tuple[Manifest, Backend, Tokenizer]:

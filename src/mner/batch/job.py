@@ -37,6 +37,7 @@ def tag_batch(
     address: str | None = None,
     device: str = "cpu",
     skip_images: bool = True,
+    half: bool = False,
     overwrite: bool = False,
     **options: Any,
 ) -> Tally:
@@ -63,7 +64,7 @@ def tag_batch(
         (str(p), p.stat().st_size, p.stat().st_mtime_ns)
         for p in map(Path, [*paths, *model_files, *filter(None, [reading.context])])
     ]
-    identity = hashlib.sha256(repr((name, stamps, asdict(reading), skip_images, parts)).encode()).hexdigest()
+    identity = hashlib.sha256(repr((name, stamps, asdict(reading), skip_images, half, parts)).encode()).hexdigest()
     with _work_folder(target, identity, overwrite) as folder:
         tasks = [
             {"number": n, **part._asdict()} for n, part in enumerate(parts) if not part_paths(folder, n)[1].exists()
@@ -71,7 +72,7 @@ def tag_batch(
         if len(tasks) < len(parts):
             log.info(f"{len(parts) - len(tasks)} of {len(parts)} parts are already done.")
         if tasks:
-            loading = {"device": device, "skip_images": skip_images}
+            loading = {"device": device, "skip_images": skip_images, "half": half}
             with connected(address) as ray, progress_bar() as bar:
                 done = run_tasks(
                     ray, tasks, workers, device == "cuda", model=name, loading=loading, options=reading, folder=folder

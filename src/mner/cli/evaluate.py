@@ -5,7 +5,7 @@ from typer import Argument
 
 import mner
 from mner.cli.display import print_scores
-from mner.cli.options import AsJson, Decompose, Device, EveryImage, ModelName, Split, reads_posts
+from mner.cli.options import AsJson, Decompose, Device, EveryImage, Half, ModelName, Split, reads_posts
 
 
 @reads_posts
@@ -16,6 +16,7 @@ def evaluate(
     split: Split = None,
     decompose: Decompose = False,
     every_image: EveryImage = False,
+    half: Half = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -23,5 +24,5 @@ def evaluate(
     from mner.evaluation import evaluate_posts, gold_posts
 
     posts = gold_posts(data, split, reading)  # first, so that a fault in them is reported without waiting for the model
-    tagger = mner.load(model, device=device, skip_images=not every_image)
+    tagger = mner.load(model, device=device, skip_images=not every_image, half=half)
     print_scores(evaluate_posts(tagger, posts, reading["label_map"]), as_json, decompose)

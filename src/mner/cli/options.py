@@ -20,6 +20,7 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON obj
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. By default, the best that is present.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model or unfinished run at --out.")]
 ModelName = Annotated[str, Option(metavar="DIR", help="A model folder or hub name.")]
+Half = Annotated[bool, Option("--half", help="Use half precision if the hardware has it. Not for exports.")]
 EveryImage = Annotated[bool, Option("--every-image", help="Read each picture, even when the text is sure.")]
 Split = Annotated[str | None, Option(help="Which split of a folder: train, valid or test.")]
 OutputFormat = Annotated[

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mner.cli.options import Device, EveryImage, ModelName
+from mner.cli.options import Device, EveryImage, Half, ModelName
 
 
 def serve(
@@ -15,6 +15,7 @@ def serve(
     allow_open: Annotated[bool, Option("--allow-open", help="Answer anyone on any address, with no key.")] = False,
     queue: Annotated[int, Option(min=1, help="The most posts that may wait. Past it, requests get a 503.")] = 256,
     every_image: EveryImage = False,
+    half: Half = False,
     device: Device = None,
 ) -> None:
     """Tag posts over HTTP, and on a web page."""
@@ -29,4 +30,5 @@ def serve(
         queue=queue,
         device=device,
         skip_images=not every_image,
+        half=half,
     )

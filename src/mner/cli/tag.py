@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import mner
 from mner.cli.display import print_json, print_result
-from mner.cli.options import AsJson, Device, EveryImage, OutputFormat, Split, reads_posts, refuse_same_file
+from mner.cli.options import AsJson, Device, EveryImage, Half, OutputFormat, Split, reads_posts, refuse_same_file
 from mner.errors import InputError
 
 
@@ -27,6 +27,7 @@ def tag(
     split: Split = None,
     explain: Annotated[bool, Option("--explain", help="Say where in the picture each entity looked.")] = False,
     every_image: EveryImage = False,
+    half: Half = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +54,7 @@ def tag(
     else:
         rows = read_rows([{"text": text, "image": [str(path) for path in image or []]}], ReadOptions(**reading))
     rows = peeked(rows)
-    tagger = mner.load(model or DEFAULT_MODEL, device=device, skip_images=not every_image)
+    tagger = mner.load(model or DEFAULT_MODEL, device=device, skip_images=not every_image, half=half)
     if text is not None and output is None and to is None:
         [post] = rows
         assert isinstance(post, mner.Post)

@@ -49,6 +49,15 @@ class ImageEncoder(nn.Module):
                 layer.eval()
         return self
 
+    @torch.no_grad()
+    def fold(self) -> None:
+        """Put each BatchNorm into its convolution for good. The encoder can then no longer be trained or saved."""
+        for layer in list(self.model.modules()):
+            if isinstance(layer, ResNetConvLayer | ResNetShortCut):
+                weight, bias = _folded_weights(layer)
+                layer.convolution.weight = nn.Parameter(weight.contiguous(memory_format=torch.channels_last))
+                layer.convolution.bias, layer.normalization = nn.Parameter(bias), None
+
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
         features = self.model(pixel_values=self.normalise(pixels)).last_hidden_state
@@ -58,11 +67,16 @@ class ImageEncoder(nn.Module):
         return features.mean(1, keepdim=True) if self.pooled else features
 
 
-def _folded_convolution(layer: Any, inputs: Tensor) -> Tensor:
+def _folded_weights(layer: Any) -> tuple[Tensor, Tensor]:
     """A frozen BatchNorm only scales and shifts. Applying it to the weights saves two passes over the activations."""
     convolution, norm = layer.convolution, layer.normalization
+    if norm is None:
+        return convolution.weight, convolution.bias
     scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-    weight, bias = convolution.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
-    outputs = F.conv2d(inputs, weight, bias, convolution.stride, convolution.padding)
+    return convolution.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+
+
+def _folded_convolution(layer: Any, inputs: Tensor) -> Tensor:
+    outputs = F.conv2d(inputs, *_folded_weights(layer), layer.convolution.stride, layer.convolution.padding)
     activation = getattr(layer, "activation", nn.Identity())
     return outputs.relu_() if isinstance(activation, nn.ReLU) else activation(outputs)

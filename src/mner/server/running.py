@@ -20,6 +20,7 @@ def serve(
     queue: int = 256,
     device: str | None = None,
     skip_images: bool = True,
+    half: bool = False,
 ) -> None:
     """Answer requests until stopped, then finish those that were accepted."""
     require("serve", "Serving")
@@ -33,7 +34,7 @@ def serve(
             f"Other machines could reach --host {host}, and there is no API key. Set MNER_API_KEY, "
             "or pass --allow-open to let anyone in."
         )
-    tagger = load(model, device=device, skip_images=skip_images)
+    tagger = load(model, device=device, skip_images=skip_images, half=half)
     app = create_app(tagger, api_key=api_key, local_only=not allow_open, queue=queue)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

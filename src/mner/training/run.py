@@ -85,7 +85,7 @@ class Run:
             warm_start(self.model.emit, data.labels, config.text.encoder)
         elif isinstance(self.model, MfdModel):
             self.model.start_clues(data.labels, self.piecer)
-        self.backend = TorchBackend(self.model, self.device)
+        self.backend = TorchBackend(self.model, self.device, self.bf16)
         self.summary: dict[str, Any] = {}
 
     @property

@@ -1,0 +1,99 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from sklearn.linear_model import LogisticRegression
+
+import mner
+from mner.folder import Calibration, read_manifest
+from mner.layers.correction import retype
+from mner.scoring.calibration import calibration_error, reliability
+from mner.training.review import fit_calibration
+
+
+def test_a_picture_moves_odds_between_labels_only():
+    emissions, shifts = torch.randn(2, 3, 7), 3 * torch.randn(2, 3, 3)
+    before, after = emissions.softmax(-1), retype(emissions, shifts).softmax(-1)
+    for part in (slice(0, 1), slice(1, None, 2), slice(2, None, 2)):
+        torch.testing.assert_close(after[..., part].sum(-1), before[..., part].sum(-1))
+    assert not torch.allclose(before, after)
+
+
+def test_training_with_pictures_leaves_the_text_tagger_bit_for_bit_the_same(train, tmp_path):
+    for name, options in {"with": {}, "without": {"no_images": True}}.items():
+        train(tmp_path / name, settings={"train.epochs": 1}, **options)
+    first, second = ((tmp_path / name / "text_encoder/model.safetensors").read_bytes() for name in ("with", "without"))
+    assert first == second
+
+
+def test_a_result_says_what_the_text_alone_would_have_said(tagger):
+    alone = tagger.tag("Ada is back")
+    [before] = alone.entities
+    assert alone.image_relevance is None
+    for label in tiny.COLOURS:
+        result = tagger.tag("Ada is back", tiny.picture(label))
+        changed = label != before.label
+        assert 0 < result.image_relevance < 1
+        assert (result.entities[0].label, result.entities[0].text_only) == (label, before.label if changed else None)
+        assert result.text_only == (alone.entities if changed else None)
+
+
+def test_training_says_whether_the_pictures_helped(trained):
+    assert read_manifest(trained("base")).training["valid_f1_images"] == {"with": 1, "without": 0.5, "swapped": 0}
+    assert "The images helped" in (trained("base") / "README.md").read_text()
+
+
+@pytest.fixture
+def by_name(data):
+    """Posts whose label follows from the name, each with the picture of its label."""
+    posts = mner.read(data, split="train")
+    return [post for post in posts if (post.entities[0].label == "RED") == (post.entities[0].text < "D")]
+
+
+def test_unrelated_pictures_get_no_weight(train, by_name, tmp_path):
+    random = Random(0)
+    posts = [replace(post, images=random.choice(by_name).images) for post in by_name * 2]
+    train(tmp_path / "model", source=posts, valid=posts)
+    summary = read_manifest(tmp_path / "model").training
+    assert summary["image_weight"] == 0
+    assert summary["valid_f1_images"] == {"with": 1, "without": 1, "swapped": 1}
+
+
+def test_relevance_tells_a_fitting_picture_from_another(train, by_name, tmp_path):
+    tagger = train(tmp_path / "model", source=by_name * 2, valid=by_name)
+    for text, fits, other in [("Ada is back", "RED", "BLUE"), ("Flo is back", "BLUE", "RED")]:
+        own, swapped = (tagger.tag(text, tiny.picture(label)).image_relevance for label in (fits, other))
+        assert swapped < 0.2 < 0.8 < own
+
+
+def test_context_is_read_never_tagged_and_not_needed(train, data, tmp_path):
+    posts = [
+        replace(post, images=(), context=f"a {post.entities[0].label.lower()} thing")
+        for post in mner.read(data, split="train")
+    ]
+    tagger = train(tmp_path / "model", settings={"train.epochs": 25, "train.patience": 25}, source=posts, valid=posts)
+    for label in tiny.COLOURS:
+        assert tiny.spans(tagger.tag("Ada is back", context=f"a {label.lower()} thing")) == [(0, 3, label)]
+    assert mner.evaluate(tagger, [replace(post, context=None) for post in posts]).strict.boundary_f1 == 1
+    assert all(entity.end <= 11 for entity in tagger.tag("Ada is back", context="Bo Peep is back " * 9999).entities)
+
+
+def test_calibration_matches_logistic_regression_and_mends_overconfidence():
+    random = np.random.default_rng(0)
+    odds = random.normal(2, 4, 4000)
+    scores, right = 1 / (1 + np.exp(-odds)), random.random(4000) < 1 / (1 + np.exp(0.5 - 0.4 * odds))
+    results = [
+        mner.Result(
+            mner.Post("a", entities=[mner.Entity(0, 1, "X")] * int(ok)), [mner.Entity(0, 1, "X", "", score)], "none"
+        )
+        for score, ok in zip(scores, right, strict=True)
+    ]
+    fitted = fit_calibration(results)
+    oracle = LogisticRegression(C=1e6).fit([[Calibration.log_odds(score)] for score in scores], right)
+    assert (fitted.slope, fitted.intercept) == pytest.approx((oracle.coef_[0, 0], oracle.intercept_[0]), abs=0.01)
+    mended = np.array([fitted.apply(score) for score in scores])
+    assert calibration_error(reliability(mended, right)) < 0.03 < 0.1 < calibration_error(reliability(scores, right))
+    assert fit_calibration([]) == Calibration(slope=1, intercept=0)

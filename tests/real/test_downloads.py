@@ -1,0 +1,27 @@
+"""With real pretrained models."""
+
+import pytest
+import tiny
+import torch
+
+import mner
+from mner.models.detection import load_detector
+
+pytestmark = pytest.mark.hub
+
+
+def test_the_demo_gives_one_name_two_types(cli):
+    ran = cli("demo", "--json").json
+    assert [[entity["label"] for entity in result["entities"]] for result in ran["results"]] == [["CAR"], ["ANIMAL"]]
+
+
+def test_the_default_model_tags_without_training():
+    assert tiny.spans(mner.load().tag("Angela Merkel visited Paris")) == [(0, 13, "PER"), (22, 27, "LOC")]
+
+
+@pytest.mark.data
+def test_the_default_detector_finds_a_dog(real_data):
+    detector = load_detector(mner.config.ImageConfig().detector)
+    pixels = torch.tensor(mner.images.pixels.load_pixels(real_data / "pictured/images/153.jpg", 448))[None]
+    shares = detector.model(pixel_values=detector.normalise(pixels)).logits[0].softmax(-1)[:, :-1].amax(0)
+    assert shares[detector.model.config.label2id["dog"]] > 0.9
