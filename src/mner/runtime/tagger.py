@@ -129,7 +129,7 @@ class Tagger:
                     "pictures: mner train DATA --out DIR"
                 )
             return [Seen("unused" if post.images else "none") for post in posts]
-        sure = [threshold is not None and text is not None and text.sureness >= threshold for text in alone]
+        sure = [threshold is not None and (text is None or text.sureness >= threshold) for text in alone]
         seen = iter(see([post for post, skip in zip(posts, sure, strict=True) if not skip]))
         return [
             Seen("skipped" if post.images else "none") if skip else next(seen)

@@ -91,13 +91,14 @@ def _fit(
     if not leads:
         log.setLevel(logging.ERROR)
     with workspace(out, resume, overwrite) if leads else nullcontext(partial_folder(out)) as work:
+        from mner.models.hardware import choose_device
         from mner.training.run import Run
         from mner.training.team import Team
 
-        (team := Team()).wait()  # until the leader has made the folder
+        (team := Team(choose_device(device))).wait()  # until the leader has made the folder
         if resume and not (work / STATE).exists():
             log.info("There is no checkpoint to resume from, so training starts at the beginning.")
-        run = Run(posts, config, device, teacher)
+        run = Run(posts, config, team, teacher)
         try:
             progress = run.fit(work)
         except KeyboardInterrupt:

@@ -27,9 +27,11 @@ log = logging.getLogger("mner")
 class Trainer:
     """Trains a model on the device that it is already on."""
 
-    def __init__(self, model: TrainableModel, config: Config, features: Features | None, bf16: bool) -> None:
+    def __init__(
+        self, model: TrainableModel, config: Config, features: Features | None, bf16: bool, team: Team
+    ) -> None:
         self.config, self._features, self._bf16 = config, features, bf16
-        self._team = Team()
+        self._team = team
         self._accelerator = self._team.accelerator
         self.model, self.optimizer = model, self._accelerator.prepare(make_optimizer(model, config.train))
 

@@ -21,7 +21,7 @@ from mner.folder import CARD, METRICS, TOKENIZER, Manifest
 from mner.images.table import ImageTable
 from mner.models.backend import TorchBackend
 from mner.models.guarded import GuardedModel
-from mner.models.hardware import choose_device, has_bf16, reproducible
+from mner.models.hardware import has_bf16, reproducible
 from mner.models.mfd import MfdModel
 from mner.models.pretrained import load_image_settings, load_tokenizer
 from mner.models.store import build_model, save_model
@@ -67,8 +67,8 @@ def fit_config(config: Config, posts: Sequence[Post], most_pieces: int) -> Confi
 class Run:
     """Builds the model for the data, trains it, and saves it."""
 
-    def __init__(self, data: TrainingData, config: Config, device: str | None, teacher: Tagger | None = None) -> None:
-        self.data, self.device, self.teacher = data, choose_device(device), teacher
+    def __init__(self, data: TrainingData, config: Config, team: Team, teacher: Tagger | None = None) -> None:
+        self.data, self.team, self.device, self.teacher = data, team, team.device, teacher
         self.bf16 = config.train.precision == "auto" and has_bf16(self.device)
         tokenizer, most_pieces = load_tokenizer(config.text.encoder)
         self.config = config = fit_config(config, data.train, most_pieces)
@@ -106,12 +106,12 @@ class Run:
             valid = [self._as_read(post) for post in data.valid]
             pieces = (piece for example in examples for piece in example.window.pieces)
             with only_seen_rows(model.text_encoder.model, pieces):
-                trainer = Trainer(model, config, features, self.bf16)
+                trainer = Trainer(model, config, features, self.bf16, self.team)
                 identity = config.model_dump(exclude={"train": {"checkpoint_minutes"}})
                 identity["the data's fingerprint"] = data.fingerprint()
                 checkpoints = Checkpoints(work, identity, model, trainer.optimizer)
                 progress = trainer.fit(examples, lambda: score_results(self._validate(tagger, valid)), checkpoints)
-            if Team().leads:
+            if self.team.leads:
                 self._review(tagger, valid)
             pictured = sum(bool(images.of(post).crops) for post in data.train) if images else 0
             self.summary["train_posts_with_images"] = pictured

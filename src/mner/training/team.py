@@ -1,5 +1,6 @@
 """The processes that train one model: one, or several under `accelerate launch`."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,9 +14,11 @@ from torch import nn
 class Team:
     """Each process has the whole model and takes a share of every batch. Only the leader writes."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        on_cpus = device.type == "cpu" and int(os.environ.get("WORLD_SIZE", 1)) > 1
         # Accelerate fixes its device and precision for the whole process, and one process may train several models.
-        self.accelerator = Accelerator(device_placement=False, mixed_precision="no")
+        self.accelerator = Accelerator(device_placement=False, mixed_precision="no", cpu=on_cpus)
         self.rank: int = self.accelerator.process_index
         self.size: int = self.accelerator.num_processes
         self.leads = self.rank == 0
