@@ -1,6 +1,8 @@
 """Which device to run on, and in what precision."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,6 +28,23 @@ def has_bf16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """glibc hands each large tensor back to the kernel, and faulting it in again costs a sixth of a step on a CPU."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc, trim_above, map_above, most_maps = ctypes.CDLL(None), -1, -3, -4
+    libc.mallopt(most_maps, 0)
+    libc.mallopt(trim_above, 2**31 - 1)
+    try:
+        yield
+    finally:  # the values that glibc settles on by itself
+        for setting, value in {most_maps: 65536, map_above: 32 << 20, trim_above: 64 << 20}.items():
+            libc.mallopt(setting, value)
+        libc.malloc_trim(0)
 
 
 @contextmanager

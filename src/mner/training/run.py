@@ -21,7 +21,7 @@ from mner.folder import CARD, METRICS, TOKENIZER, Manifest
 from mner.images.table import ImageTable
 from mner.models.backend import TorchBackend
 from mner.models.guarded import GuardedModel
-from mner.models.hardware import has_bf16, reproducible
+from mner.models.hardware import has_bf16, reproducible, reusing_memory
 from mner.models.mfd import MfdModel
 from mner.models.pretrained import load_image_settings, load_tokenizer
 from mner.models.store import build_model, save_model
@@ -98,7 +98,12 @@ class Run:
             f"Training {config.model} on {len(data.train)} posts {'with' if config.image.encoder else 'without'} "
             f"images, for {', '.join(data.labels)} ({self.device}, {self.precision})."
         )
-        with tempfile.TemporaryFile(dir=work, prefix=".tmp") as scratch, reproducible(), _writing(work):
+        with (
+            tempfile.TemporaryFile(dir=work, prefix=".tmp") as scratch,
+            reproducible(),
+            reusing_memory(),
+            _writing(work),
+        ):
             features = self.features(scratch)
             images, see = (features.table, partial(features.see, model)) if features else (None, None)
             examples = make_examples(data.train, self.manifest, self.piecer, images, self.teacher)
