@@ -61,7 +61,7 @@ def joined_predictions(
     name = source_name(predicted)
     if isinstance(predicted, Iterator | list):
         predicted = [row.to_post() if isinstance(row, Result) else row for row in predicted]
-    own: dict[str, Any] = {**options, "no_images": True, "format": None, "columns": {}}
+    own: dict[str, Any] = {**options, "no_images": True, "format": None, "columns": {}, "context": None}
     predictions = list(read(predicted, **own))
     labels = label_places(labelled(posts, source_name(gold)))
     require_labels(predictions, name)

@@ -36,6 +36,23 @@ def test_there_and_back(name, format, real_data, tmp_path):
     assert score.correct == score.gold == score.predicted > 0
 
 
+@pytest.mark.parametrize(("name", "without"), [("twitter2015", 2), ("twitter2017", 0)])
+def test_captions_attach_by_id(name, without, real_data):
+    captions = real_data / "captions" / f"{name}.jsonl"
+    posts = [
+        post
+        for split in ("train", "valid", "test")
+        for post in mner.read(real_data / name, split=split, context=captions)
+    ]
+    assert sum(post.context is None for post in posts) == without
+
+
+def test_the_small_sets_with_pictures(real_data):
+    [tweets] = (real_data / "tweets_with_images").glob("*.json*")
+    reports = [mner.check(tweets), *mner.check(real_data / "pictured")["splits"].values()]
+    assert [(own["posts"], own["images"]["readable"]) for own in reports] == [(n, n) for n in (15, 800, 200, 300)]
+
+
 def test_real_images_are_read_by_content(real_data):
     splits = mner.check(real_data / "cpmner")["splits"].values()
     totals = {status: sum(split["images"][status] for split in splits) for status in ("missing", "unreadable")}

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,31 +12,41 @@ from mner.batch.worker import Worker
 from mner.errors import MnerError
 from mner.threads import usable_cores
 
-_PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+# Even with usage reports off, a new cluster asks three clouds' metadata services where it runs. A proxy with no host
+# makes those requests fail before a socket is opened.
+NO_PROBES = {"http_proxy": "http://", "no_proxy": "localhost,127.0.0.1"}
+_LOCAL = {"address": "local", "include_dashboard": False, "object_store_memory": 200_000_000}
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
-    """Ray, on the given cluster or else on a private one that listens on loopback and takes a one-time token."""
-    os.environ.update(_PRIVATE)
+    """Ray as the caller started it, or the given cluster, or a private one on loopback with a one-time token."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield sys.modules["ray"]
+        return
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_DATA_DISABLE_PROGRESS_BARS="1")
     if address is None:
-        os.environ.update(
-            RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
-        )
+        os.environ.update(RAY_AUTH_MODE="token", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")  # the second means loopback
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     import ray
     import ray.data
 
-    if ray.is_initialized():
-        yield ray
-        return
-    local = {
-        "address": "local",
-        "num_cpus": usable_cores(),
-        "include_dashboard": False,
-        "object_store_memory": 200_000_000,
-    }
+    where = {"address": address} if address else _LOCAL | {"num_cpus": usable_cores()}
     try:
-        ray.init(**({"address": address} if address else local), logging_level=logging.ERROR, log_to_driver=False)
+        with _environment({} if address else NO_PROBES):
+            ray.init(**where, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise MnerError(f"Cannot reach Ray at {address or 'this machine'} ({error}). Check --address.") from None
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)

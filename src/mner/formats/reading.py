@@ -1,6 +1,7 @@
 """Posts from any source, one at a time."""
 
 import io
+import logging
 import os
 import re
 import sys
@@ -23,6 +24,8 @@ from mner.formats.table import find_header, read_table
 from mner.formats.tokens import settle_iob1
 from mner.images.finding import ImageFinder
 from mner.post import BadRow, Post
+
+log = logging.getLogger("mner")
 
 _JSON_ARRAY = re.compile(r"\s*\[\s*[\[{\]]|\s*\{[ \t]*[\r\n]|\s*\[[ \t]*[\r\n]")
 _JSON_LINES = re.compile(r'\s*(\{\s*"|\[\s*".*",\s*\{)')
@@ -87,7 +90,16 @@ class PostMaker:
 
     def posts(self, rows: Iterable[Row], home: Path) -> Iterator[Post | BadRow]:
         finder = ImageFinder(home, self._options.images)
-        return settle_iob1(_post(row, self._options, finder, self._contexts) for row in rows)
+        posts = settle_iob1(_post(row, self._options, finder, self._contexts) for row in rows)
+        return posts if self._options.context is None else self._matched(posts)
+
+    def _matched(self, posts: Iterable[Post | BadRow]) -> Iterator[Post | BadRow]:
+        matched = False
+        for post in posts:
+            matched = matched or str(post.id) in self._contexts
+            yield post
+        if not matched:
+            log.warning(f"{self._options.context}: none of its ids is a post's, so no context was attached.")
 
 
 def _post(row: Row, options: ReadOptions, finder: ImageFinder, contexts: dict[str, str]) -> Post | BadRow:
@@ -101,7 +113,7 @@ def _post(row: Row, options: ReadOptions, finder: ImageFinder, contexts: dict[st
             return post
         given = () if options.no_images else post.images
         images = [path for image in given for path in (finder.find(image) if isinstance(image, str) else [image])]
-        return replace(post, images=tuple(images), context=contexts.get(str(post.id), post.context))
+        return replace(post, images=tuple(images), context=contexts.get(str(post.id)) or post.context)
     except InputError as error:
         post_id = row.record.get("id") if isinstance(row.record, Mapping) else None
         return BadRow(str(error), post_id if isinstance(post_id, str | int) else None)

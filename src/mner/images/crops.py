@@ -1,5 +1,6 @@
 """A picture as the crops that the image encoder reads: the whole, a grid, given boxes, or a detector's."""
 
+import json
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -71,8 +72,9 @@ def _best_boxes(corners: NDArray[np.floating], confidences: NDArray[np.floating]
 
 def _given_boxes(source: ImageSource, given: Any) -> list[Box]:
     try:
+        given = json.loads(given) if isinstance(given, str) else given  # a table's cell
         corners = np.array(given, float).reshape(len(given), 4)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, RecursionError):
         raise ImageError(source, "unreadable", '"boxes" is not a list of [left, top, right, bottom]') from None
     if len(corners) > MOST_CROPS:
         raise ImageError(source, "unreadable", f'"boxes" is past the limit of {MOST_CROPS} boxes a picture')

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mner.decoding import Decoded, decode
 from mner.errors import InputError
 from mner.folder import Calibration
@@ -66,7 +68,9 @@ class Tagger:
         """
         if not isinstance(text, str):
             raise InputError(f"tag takes one post's text, not a {type(text).__name__}. For many posts, use tag_many.")
-        extra = {} if boxes is None else {"boxes": [list(map(float, box)) for box in boxes]}
+        if not isinstance(context, str | None):
+            raise InputError(f"context is text, not a {type(context).__name__}.")
+        extra = {} if boxes is None else {"boxes": np.asarray(boxes, object).tolist()}
         [result] = self.tag_posts([Post(text, image_sources(image), context=context, extra=extra)], explain)
         for problem in result.image_problems:
             log.warning(f"{problem}. The post is tagged without this picture.")

@@ -44,7 +44,7 @@ def create_app(tagger: Tagger, *, api_key: str | None = None, local_only: bool =
     app = FastAPI(title="mner", version=version("mner"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.add_middleware(Guard, api_key=api_key, local_only=local_only and not api_key)
     app.add_middleware(Counted, metrics=metrics)
-    for kind in (HTTPException, RequestValidationError, InputError, Overloaded):
+    for kind in (HTTPException, RequestValidationError, InputError, Overloaded, RecursionError):
         app.add_exception_handler(kind, _refuse)
 
     async def tag_posts(posts: Sequence[Post]) -> list[Result]:

@@ -114,6 +114,7 @@ class Run:
                 trainer = Trainer(model, config, features, self.bf16, self.team)
                 identity = config.model_dump(exclude={"train": {"checkpoint_minutes"}})
                 identity["the data's fingerprint"] = data.fingerprint()
+                identity["having a teacher"] = self.teacher is not None
                 checkpoints = Checkpoints(work, identity, model, trainer.optimizer)
                 progress = trainer.fit(examples, lambda: score_results(self._validate(tagger, valid)), checkpoints)
             if self.team.leads:
