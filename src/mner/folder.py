@@ -64,7 +64,7 @@ class Manifest(Section):
     split_rule: SplitRule
     image: ImageSettings | None
     config: Config
-    calibration: Calibration | None = None
+    calibration: dict[Literal["text", "image"], Calibration] = Field(default_factory=dict)  # by what an answer used
     export: Export | None = None
     training: dict[str, Any] = Field(default_factory=dict)
 

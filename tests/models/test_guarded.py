@@ -41,6 +41,11 @@ def test_a_result_says_what_the_text_alone_would_have_said(tagger):
         assert result.text_only == (alone.entities if changed else None)
 
 
+def test_scores_without_a_picture_are_calibrated_apart(tagger):
+    assert tagger.tag("Ada is back").entities[0].score == pytest.approx(0.5, abs=0.1)
+    assert tagger.tag("Ada is back", tiny.picture("RED")).entities[0].score > 0.9
+
+
 def test_training_says_whether_the_pictures_helped(trained):
     assert read_manifest(trained("base")).training["valid_f1_images"] == {"with": 1, "without": 0.5, "swapped": 0}
     assert "The images helped" in (trained("base") / "README.md").read_text()

@@ -23,9 +23,9 @@ def demo(
         return
     print(f'\nF1 on the sample\'s test posts: {100 * scores.strict.f1:.1f}. The same sentence, "{SENTENCE}":\n')
     rows = [
-        (f"a {subject}", entity.text, entity.label, f"{entity.score:.3f}")
+        (f"a {subject}", entity.text, entity.label, entity.text_only or entity.label, f"{entity.score:.3f}")
         for subject, result in results.items()
         for entity in result.entities
     ]
-    print_table([("picture", "entity", "label", "score"), *rows], left=3)
+    print_table([("picture", "entity", "label", "by the text alone", "score"), *rows], left=4)
     print("\nTo train on your own posts: mner train DATA --out DIR")

@@ -1,4 +1,4 @@
-"""Trains a small CUA-MNER on the sample, then tags one sentence with two new pictures."""
+"""Trains a small guarded model on the sample, then tags one sentence with two new pictures."""
 
 from pathlib import Path
 from random import Random
@@ -14,9 +14,8 @@ from mner.training.api import train
 SENTENCE = "Jaguar is back"
 SETTINGS = {
     "text": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"},
-    "image": {"encoder": "microsoft/resnet-18", "frozen": True, "size": 128},
-    "cua": {"width": 128, "layers": 1, "heads": 4},
-    "train": {"epochs": 6, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 2e-3},
+    "image": {"encoder": "microsoft/resnet-18", "size": 128},
+    "train": {"batch_size": 16, "min_steps": 0, "head_lr": 2e-3},
 }
 
 
@@ -26,7 +25,7 @@ def run_demo(folder: Path, device: str | None = None) -> tuple[Scores, dict[str,
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: this already exists. Choose another --out.")
     write_sample(folder / "data")
-    tagger = train(folder / "data", folder / "model", preset="cua", settings=SETTINGS, device=device)
+    tagger = train(folder / "data", folder / "model", preset="fast", settings=SETTINGS, device=device)
     results = {}
     for subject in ("car", "cat"):
         picture = folder / f"{subject}.png"

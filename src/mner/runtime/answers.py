@@ -1,7 +1,7 @@
 """From decoded words to a post's result: offsets, calibrated scores, what the picture changed, and where it looked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,20 +16,20 @@ _REGIONS_SHOWN = 3
 
 
 class Answers:
-    def __init__(self, labels: Sequence[str], calibration: Calibration | None) -> None:
+    def __init__(self, labels: Sequence[str], calibration: Mapping[Any, Calibration]) -> None:
         self._labels, self._calibration = labels, calibration
 
     def result(
         self, post: Post, reading: Reading, final: Decoded, alone: Decoded | None, seen: Seen, explain: bool
     ) -> Result:
         """`alone` is the text's own answer, from a model that has one as well as an answer with pictures."""
-        entities = [self._entity(reading, span) for span in final.spans]
+        entities = [self._entity(reading, span, "text" if seen.regions is None else "image") for span in final.spans]
         if explain:
             entities = _explained(entities, final.spans, reading, seen)
         result = Result(post, entities, seen.status, seen.problems, text_sureness=alone and alone.sureness)
         if alone is None or not reading.has("relevance"):
             return result
-        before = [self._entity(reading, span) for span in alone.spans]
+        before = [self._entity(reading, span, "text") for span in alone.spans]
         labels = {(entity.start, entity.end): entity.label for entity in before}
         marked = []
         for entity in entities:
@@ -39,9 +39,9 @@ class Answers:
         relevance = round(float(reading["relevance"].mean()), 6)
         return replace(result, entities=marked, image_relevance=relevance, text_only=before if changed else None)
 
-    def _entity(self, reading: Reading, span: WordSpan) -> Entity:
+    def _entity(self, reading: Reading, span: WordSpan, used: str) -> Entity:
         start, end = reading.words[span.first][0], reading.words[span.last][1]
-        score = span.score if self._calibration is None else self._calibration.apply(span.score)
+        score = self._calibration[used].apply(span.score) if used in self._calibration else span.score
         return Entity(start, end, self._labels[span.label], reading.text[start:end], round(score, 6))
 
 

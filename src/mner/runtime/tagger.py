@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class Parts(NamedTuple):
     rule: SplitRule
     piecer: Piecer
     see: See | None = None
-    calibration: Calibration | None = None
+    calibration: Mapping[Any, Calibration] = {}
     skip_above: float | None = None  # how sure the text must be for the post's pictures to stay unopened
 
 

@@ -13,7 +13,6 @@ from mner.runtime.seeing import in_batches
 from mner.runtime.tagger import Tagger
 from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
-from mner.scoring.scores import score_results
 from mner.swapping import swap_images
 
 _IMAGE_WEIGHTS = (0, 1, 2, 4, 6, 8, 11, 16, 23, 32)
@@ -47,15 +46,14 @@ def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Calla
     return ways[chosen]
 
 
-def picture_effect(tagger: Tagger, posts: Sequence[Post]) -> dict[str, float]:
-    """Strict F1 with each post's own pictures, with none, and with another post's."""
+def with_and_without_pictures(tagger: Tagger, posts: Sequence[Post]) -> dict[str, list[Result]]:
+    """The results with each post's own pictures, with none, and with another post's."""
     ways = {
         "with": posts,
         "without": [replace(post, images=()) for post in posts],
         "swapped": swap_images(posts, 1.0, seed=0),
     }
-    results = _tag_each_way(tagger, list(ways.values()))
-    return {name: score_results(own).strict.f1 for name, own in zip(ways, results, strict=True)}
+    return dict(zip(ways, _tag_each_way(tagger, list(ways.values())), strict=True))
 
 
 def fit_calibration(results: Sequence[Result]) -> Calibration:

@@ -41,7 +41,7 @@ from mner.training.examples import make_examples
 from mner.training.features import Features, LiveFeatures, StoredFeatures
 from mner.training.loop import Trainer
 from mner.training.optimizer import only_seen_rows
-from mner.training.review import choose_image_weight, fit_calibration, picture_effect
+from mner.training.review import choose_image_weight, fit_calibration, with_and_without_pictures
 from mner.training.team import Team
 
 log = logging.getLogger("mner")
@@ -150,18 +150,22 @@ class Run:
         return list(tagger.tag_many(valid))
 
     def _review(self, tagger: Tagger, valid: list[Post]) -> None:
-        if self.config.model == "guarded":
-            calibration = fit_calibration(self._validate(tagger, valid))
-            self.manifest = self.manifest.model_copy(update={"calibration": calibration})
+        pictured = any(post.images for post in valid)
         if isinstance(self.model, GuardedModel):
+            self._validate(tagger, valid)  # for the weight that goes with the epoch that was kept
             self.summary["image_weight"] = self.model.image_weight.item()
-        if any(post.images for post in valid):
-            self.summary["valid_f1_images"] = picture_effect(tagger, valid)
+            if not pictured:
+                log.warning("No validation post has a picture, so pictures get no weight. Validate on posts with them.")
+        if not (pictured or self.config.model == "guarded"):
+            return
+        results = with_and_without_pictures(tagger, valid)
+        if pictured:
+            self.summary["valid_f1_images"] = {name: score_results(own).strict.f1 for name, own in results.items()}
             log.info(effect_line(self.summary["valid_f1_images"]))
-        elif isinstance(self.model, GuardedModel):
-            log.warning(
-                "No validation post has a picture, so pictures get no weight. Validate on posts that have them."
-            )
+        if self.config.model == "guarded":
+            used = [result for result in results["with"] if result.image_status == "used"]
+            calibration = {"text": fit_calibration(results["without"]), "image": fit_calibration(used)}
+            self.manifest = self.manifest.model_copy(update={"calibration": calibration})
 
     def save(self, progress: Progress, out: Path, work: Path) -> None:
         summary = {
