@@ -139,7 +139,7 @@ def settings(encoders, preset):
         "image.size": 32,
         "cua": {"width": 32, "layers": 1, "heads": 2},
         "mfd": {"width": 32, "layers": 1, "heads": 2},
-        "guarded": {"width": 32, "heads": 2},
+        "guarded": {"width": 32},
         "train.min_steps": 0,
         "train": {"epochs": 12, "patience": 12, "batch_size": 6, "accumulation": 1, "precision": "fp32"},
         "train.text_lr": 3e-3,

@@ -73,9 +73,8 @@ class MfdConfig(HeadConfig):
         return self
 
 
-class GuardedConfig(HeadConfig):
+class GuardedConfig(Section):
     width: int = Field(default=256, ge=2)
-    heads: int = Field(default=4, ge=1)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     relevance_rank: int = Field(default=16, ge=1)
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 import mner
 from mner.folder import Calibration, read_manifest
-from mner.layers.correction import retype
+from mner.layers.correction import Vote, retype
 from mner.scoring.calibration import calibration_error, reliability
 from mner.training.review import fit_calibration
 
@@ -20,6 +20,23 @@ def test_a_picture_moves_odds_between_labels_only():
     for part in (slice(0, 1), slice(1, None, 2), slice(2, None, 2)):
         torch.testing.assert_close(after[..., part].sum(-1), before[..., part].sum(-1))
     assert not torch.allclose(before, after)
+
+
+def test_the_votes_loss_matches_a_plain_loop():
+    votes, tags = torch.randn(3, 2), torch.tensor([[1, 2, 0, 3], [0, 0, 0, 0], [3, 4, 1, 1]])
+    mask = torch.tensor([[1, 1, 1, 1], [1, 1, 0, 0], [1, 1, 0, 0]]).bool()
+    words = [(0, 0), (0, 0), (0, 1), (2, 1), (2, 1)]
+    prior = torch.tensor([3.0, 4.0]).log()
+    expected = -sum((votes[post] + prior).log_softmax(0)[label] for post, label in words) / len(words)
+    torch.testing.assert_close(Vote.loss(votes, tags, mask), expected)
+
+
+def test_the_evidence_for_a_label_is_where_its_vote_came_from():
+    vote = Vote(2, 2)
+    vote.score.weight.data = torch.eye(2)
+    regions, mask = torch.tensor([[[3.0, 0], [0, 5], [1, 0], [9, 0]]]), torch.tensor([[True, True, True, False]])
+    shares = vote.evidence(regions, mask, torch.eye(2)[None])
+    torch.testing.assert_close(shares, torch.tensor([[[0.75, 0, 0.25, 0], [0, 1, 0, 0]]]))
 
 
 def test_training_with_pictures_leaves_the_text_tagger_bit_for_bit_the_same(train, tmp_path):

@@ -4,13 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mner.layers.cross_attention import CrossAttention
+
+def label_shares(emissions: Tensor) -> Tensor:
+    """(posts, words, tags) scores to each word's (posts, words, labels) probability of being in such an entity."""
+    return emissions.softmax(-1)[..., 1:].unflatten(-1, (-1, 2)).sum(-1)
 
 
 def retype(emissions: Tensor, shifts: Tensor) -> Tensor:
     """Move each word's odds between labels, keeping its total odds of O, of B and of I.
 
-    emissions: (posts, words, tags). shifts: (posts, words, labels).
+    emissions: (posts, words, tags). shifts: (posts, words or 1, labels).
     """
     entity = emissions[..., 1:].unflatten(-1, (-1, 2))
     moved = entity + shifts[..., None]
@@ -19,26 +22,34 @@ def retype(emissions: Tensor, shifts: Tensor) -> Tensor:
 
 
 class Vote(nn.Module):
-    """The picture's scores for each word's label. The word chooses where to look; the answer comes from there.
+    """The picture's scores for the labels of its post's entities: a linear function of the mean of its regions.
 
     It learns to name the label by itself. Trained on what the text gets wrong, it would learn little, because the
-    text soon gets every training post right.
+    text soon gets every training post right. Nor do words attend to regions: attention learns to fetch whichever
+    region agrees with the text, and then names the label of fewer new pictures.
     """
 
-    def __init__(self, width: int, heads: int, dropout: float, labels: int) -> None:
+    def __init__(self, width: int, labels: int) -> None:
         super().__init__()
-        self.attend = CrossAttention(width, heads, dropout)
         self.score = nn.Linear(width, labels, bias=False)
         nn.init.zeros_(self.score.weight)
 
-    def forward(self, words: Tensor, regions: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
-        seen, weights = self.attend(words, regions, region_mask)
-        return self.score(seen).float(), weights
+    def forward(self, picture: Tensor) -> Tensor:
+        return self.score(picture).float()
+
+    def evidence(self, regions: Tensor, region_mask: Tensor, labels: Tensor) -> Tensor:
+        """Each region's share of the vote for a word's label, as (posts, words, regions).
+
+        labels: (posts, words, labels) probabilities.
+        """
+        scores = self(regions)
+        support = labels @ (scores - scores.mean(-1, keepdim=True)).mT
+        support = (support.relu() + 1e-6) * region_mask[:, None]
+        return support / support.sum(-1, keepdim=True).clamp(min=1e-12)
 
     @staticmethod
-    def loss(scores: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        """Over entity words. How common each label is gets added here, so that the scores need not learn it."""
-        chosen = mask & (tags > 0)
-        labels = F.one_hot((tags[chosen] - 1) // 2, scores.shape[-1])
-        log_shares = (scores[chosen] + (labels.sum(0) + 1).log()).log_softmax(-1)
-        return -(log_shares * labels).sum() / max(1, len(labels))
+    def loss(votes: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """Over entity words. How common each label is gets added here, so that the votes need not learn it."""
+        counts = F.one_hot((tags + 1) // 2 * mask, votes.shape[-1] + 1)[..., 1:].sum(1)
+        log_shares = (votes + (counts.sum(0) + 1).log()).log_softmax(-1)
+        return -(log_shares * counts).sum() / counts.sum().clamp(min=1)

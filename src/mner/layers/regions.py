@@ -13,10 +13,9 @@ def embedding(*shape: int) -> nn.Parameter:
 class Regions(nn.Module):
     """`shape` is (regions, channels) of one crop's features, or None for a model that never sees one."""
 
-    def __init__(self, shape: tuple[int, int] | None, width: int, null: bool = True) -> None:
+    def __init__(self, shape: tuple[int, int] | None, width: int) -> None:
         super().__init__()
-        if null:
-            self.null = embedding(width)
+        self.null = embedding(width)
         if shape is not None:
             self.project = nn.Sequential(nn.Linear(shape[1], width), nn.LayerNorm(width))
             # A region's place is its cell in the grid or, where each crop is one region, its crop's order.
@@ -33,3 +32,19 @@ class Regions(nn.Module):
         """(posts, regions, width) with one more region in front, which is real only where no other is."""
         null = self.null.expand(regions.shape[0], 1, -1)
         return torch.cat([null, regions], 1), torch.cat([mask.sum(1, keepdim=True) == 0, mask], 1)
+
+
+class LinearRegions(nn.Module):
+    """Regions whose mean is a linear function of the crop's mean features, which are what its encoder was trained on.
+
+    So a crop is scaled as a whole. Normalising each region would make the background as loud as the subject.
+    """
+
+    def __init__(self, channels: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.project = nn.Dropout(dropout), nn.Linear(channels, width)
+
+    def forward(self, features: Tensor, order: Tensor) -> Tensor:
+        mean = features.mean(1, keepdim=True)
+        scale = (mean.square().mean(-1, keepdim=True) + 1e-12).rsqrt()
+        return self.project(features * self.dropout(scale.expand_as(mean)))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-def _weighted_mean(vectors: Tensor, weights: Tensor) -> Tensor:
+def weighted_mean(vectors: Tensor, weights: Tensor) -> Tensor:
     return (vectors.float() * weights[..., None]).sum(1) / weights.sum(1, keepdim=True).clamp(min=1e-6)
 
 
@@ -20,12 +20,14 @@ class Relevance(nn.Module):
         self.bias = nn.Parameter(torch.zeros(()))
 
     def forward(
-        self, words: Tensor, emissions: Tensor, word_mask: Tensor, regions: Tensor, region_mask: Tensor
+        self, words: Tensor, labels: Tensor, word_mask: Tensor, picture: Tensor, votes: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """A (posts, rank) vector for each text, from its entities above all, and one for each post's pictures."""
-        types = emissions.softmax(-1)[..., 1:].unflatten(-1, (-1, 2)).sum(-1)
-        text = _weighted_mean(self.text(words) + types @ self.types, (types.sum(-1) + 0.01) * word_mask)
-        return text, self.image(_weighted_mean(regions, region_mask.float())).float()
+        """A (posts, rank) vector for each text, from its entities above all, and one for each post's pictures.
+
+        The text's `labels` and the picture's `votes` share their embeddings, so agreement counts from the start.
+        """
+        text = weighted_mean(self.text(words) + labels @ self.types, (labels.sum(-1) + 0.01) * word_mask)
+        return text, (self.image(picture) + votes @ self.types).float()
 
     def log_odds(self, text: Tensor, image: Tensor) -> Tensor:
         return (text * image).mean(-1) + self.bias

@@ -9,7 +9,6 @@ from mner.decoding import Transitions
 from mner.layers.crf import Crf
 from mner.layers.detector import Detector
 from mner.layers.image_encoder import ImageEncoder
-from mner.layers.regions import Regions
 from mner.layers.text_encoder import TextEncoder
 from mner.runtime.backend import DETAILS, Stage
 
@@ -39,7 +38,7 @@ class Model(nn.Module, ABC):
 
     image_encoder: ImageEncoder | None
     detector: Detector | None
-    regions: Regions
+    regions: nn.Module  # features and their order to (crops, regions, width)
 
     @abstractmethod
     def read(self, text: Text) -> Tensors: ...

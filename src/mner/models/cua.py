@@ -14,6 +14,8 @@ from mner.models.base import Crops, Tensors, Text, TrainableModel
 
 
 class CuaModel(TrainableModel):
+    regions: Regions
+
     def __init__(
         self, config: Config, text_encoder: TextEncoder, image_encoder: ImageEncoder | None, tags: int
     ) -> None:

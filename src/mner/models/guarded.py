@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from mner.config import Config
-from mner.layers.correction import Vote, retype
+from mner.layers.correction import Vote, label_shares, retype
 from mner.layers.image_encoder import ImageEncoder
-from mner.layers.regions import Regions
-from mner.layers.relevance import Relevance
+from mner.layers.regions import LinearRegions
+from mner.layers.relevance import Relevance, weighted_mean
 from mner.layers.text_encoder import TextEncoder
 from mner.models.base import Crops, Tensors, Text
 from mner.models.text import TextModel
@@ -22,32 +22,38 @@ class GuardedModel(TextModel):
         super().__init__(config, text_encoder, image_encoder, tags)
         own, labels = config.guarded, tags // 2
         self.project = nn.Sequential(nn.Linear(text_encoder.width, own.width), nn.LayerNorm(own.width))
-        self.regions = Regions(image_encoder.shape, own.width, null=False)
-        self.vote = Vote(own.width, own.heads, own.dropout, labels)
+        self.regions = LinearRegions(image_encoder.shape[1], own.width, own.dropout)
+        self.vote = Vote(own.width, labels)
         self.relevance = Relevance(own.width, labels, own.relevance_rank, own.dropout)
         self.register_buffer("image_weight", torch.zeros(()))  # chosen on the validation posts
 
     def keep(self, words: Tensor) -> Tensors:
         return {"states": self.project(words.detach()).float()}
 
+    def _judge(
+        self, read: Tensors, word_mask: Tensor, regions: Tensor, region_mask: Tensor
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """The picture's votes, and the two vectors that its relevance comes from."""
+        picture, labels = weighted_mean(regions, region_mask.float()), label_shares(read["emissions"].detach())
+        votes = self.vote(picture)
+        return votes, self.relevance(read["states"], labels, word_mask, picture.detach(), votes.detach().softmax(-1))
+
     def fuse(self, read: Tensors, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensors:
-        words, emissions = read["states"], read["emissions"]
-        vectors = self.relevance(words, emissions, word_mask, regions, region_mask)
-        relevance = self.relevance.log_odds(*vectors).sigmoid() * (region_mask.sum(1) > 0)
-        votes, attention = self.vote(words, regions, region_mask)
+        votes, vectors = self._judge(read, word_mask, regions, region_mask)
+        relevance = (self.relevance.log_odds(*vectors).sigmoid() * (region_mask.sum(1) > 0))[:, None]
+        emissions = retype(read["emissions"], (self.image_weight * relevance * votes.softmax(-1))[:, None])
         return {
-            "emissions": retype(emissions, self.image_weight * relevance[:, None, None] * votes.softmax(-1)),
-            "relevance": relevance[:, None].expand_as(word_mask),
-            "attention": attention,
+            "emissions": emissions,
+            "relevance": relevance.expand_as(word_mask),
+            "attention": self.vote.evidence(regions, region_mask, label_shares(emissions)),
         }
 
     def losses(self, text: Text, read: Tensors, crops: Crops | None, tags: Tensor) -> Tensors:
         losses = super().losses(text, read, crops, tags)
         if crops is not None:
-            words, mask, pictured = read["states"], text.word_mask, crops.mask[:, :1]
-            regions = self.post_regions(crops, words)
-            losses["vote"] = self.vote.loss(self.vote(words, *regions)[0], tags, mask & pictured)
-            vectors = self.relevance(words, read["emissions"].detach(), mask, *regions)
+            pictured = crops.mask[:, :1]
+            votes, vectors = self._judge(read, text.word_mask, *self.post_regions(crops, read["states"]))
+            losses["vote"] = self.vote.loss(votes, tags, text.word_mask & pictured)
             losses["relevance"] = self.relevance.loss(*vectors, torch.where(pictured, crops.slots[:, :1], -1)[:, 0])
         return losses
 

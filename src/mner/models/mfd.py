@@ -26,6 +26,8 @@ from mner.text.pieces import Piecer
 
 
 class MfdModel(TrainableModel):
+    regions: Regions
+
     def __init__(
         self, config: Config, text_encoder: TextEncoder, image_encoder: ImageEncoder | None, tags: int
     ) -> None:
