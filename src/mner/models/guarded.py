@@ -12,6 +12,10 @@ from mner.layers.text_encoder import TextEncoder
 from mner.models.base import Crops, Tensors, Text
 from mner.models.text import TextModel
 
+# With votes made nearly all or nothing, one weight lets a faint picture settle an unsure text and keeps a vivid
+# picture from overruling a sure one.
+_SHARPNESS = 3
+
 
 class GuardedModel(TextModel):
     """No gradient flows from the picture's layers to the text's, so pictures cannot make the text tagger worse."""
@@ -41,7 +45,8 @@ class GuardedModel(TextModel):
     def fuse(self, read: Tensors, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensors:
         votes, vectors = self._judge(read, word_mask, regions, region_mask)
         relevance = (self.relevance.log_odds(*vectors).sigmoid() * (region_mask.sum(1) > 0))[:, None]
-        emissions = retype(read["emissions"], (self.image_weight * relevance * votes.softmax(-1))[:, None])
+        shifts = self.image_weight * relevance * (_SHARPNESS * votes).softmax(-1)
+        emissions = retype(read["emissions"], shifts[:, None])
         return {
             "emissions": emissions,
             "relevance": relevance.expand_as(word_mask),

@@ -15,7 +15,7 @@ from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
 from mner.swapping import swap_images
 
-_IMAGE_WEIGHTS = (0, 1, 2, 4, 6, 8, 11, 16, 23, 32)
+_IMAGE_WEIGHTS = (0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 23)
 _CHUNK = 256
 
 
@@ -42,7 +42,7 @@ def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Calla
     right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
     gains = [(own - right[0]).sum() - math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
     best = [way for way, gain in enumerate(gains) if gain == max(gains) > 0] or [0]
-    set_weight(_IMAGE_WEIGHTS[chosen := best[len(best) // 2]])
+    set_weight(_IMAGE_WEIGHTS[chosen := best[(len(best) - 1) // 2]])
     return ways[chosen]
 
 
