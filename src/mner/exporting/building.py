@@ -2,32 +2,32 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+import torch
 
 from mner.card import model_card
 from mner.errors import MnerError
 from mner.exporting.checks import Comparison, choose_skipping
 from mner.exporting.graphs import save_graph, write_graphs
-from mner.exporting.quantize import quantize_convolutions, quantize_products
+from mner.exporting.quantize import measure_loudness, quantize_convolutions, quantize_products
 from mner.folder import CARD, GRAPHS, TOKENIZER, TRANSITIONS, Export, Precision
-from mner.images.table import ImageTable
 from mner.loading import assemble, open_source
 from mner.models.backend import TorchBackend
+from mner.models.base import Model
 from mner.post import Post
 from mner.runtime.backend import Arrays, Stage
 from mner.runtime.onnx_backend import OnnxBackend
-from mner.runtime.seeing import image_inputs, make_cropper
 from mner.scoring.labels import check_labels, label_places
 
 log = logging.getLogger("mner")
 
-_CALIBRATION_CROPS = 64
+_SAMPLE_BATCHES = 16
 # From the fastest to the most exact. A stage that is not named stays in fp32.
 _LADDER: tuple[dict[Stage, Precision], ...] = (
     {"text": "int8", "fusion": "int8", "image": "int8"},
@@ -47,14 +47,11 @@ def build_export(
         check_labels(label_places(posts), manifest.labels, "this model's", label_map, complete=True)
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
     np.savez(folder / TRANSITIONS, **backend.transitions()._asdict())
-    expected = list(assemble(manifest, backend, tokenizer).tag_many(posts))
-    samples: list[Arrays] = []
-    if manifest.image is not None:
-        crops = chain.from_iterable(ImageTable(posts, make_cropper(manifest.config.image, backend)).load())
-        samples = [image_inputs([crop]) for crop in islice(crops, _CALIBRATION_CROPS)]
+    recording = _Recording(backend.model, backend.device)
+    expected = list(assemble(manifest, recording, tokenizer).tag_many(posts))
     with TemporaryDirectory(dir=folder) as scratch:
         log.info("Tracing the model.")
-        graphs = _Graphs(write_graphs(backend.model, manifest, Path(scratch)), samples)
+        graphs = _Graphs(write_graphs(backend.model, manifest, Path(scratch)), recording.samples)
         for precision in graphs.ladder() if posts else graphs.ladder()[-1:]:
             if not posts:
                 log.info("The export is fp32. With --data it is tried in int8, which is several times faster.")
@@ -88,18 +85,31 @@ def build_export(
     manifest.write(folder)
 
 
+class _Recording(TorchBackend):
+    """Keeps each stage's first batches, on which its int8 form is measured."""
+
+    def __init__(self, model: Model, device: torch.device) -> None:
+        super().__init__(model, device)
+        self.samples: dict[Stage, list[Arrays]] = defaultdict(list)
+
+    def run(self, stage: Stage, inputs: Arrays) -> Arrays:
+        if len(self.samples[stage]) < _SAMPLE_BATCHES:
+            self.samples[stage].append(inputs)
+        return super().run(stage, inputs)
+
+
 class _Graphs:
     """Each stage's graph in each precision, made when it is first asked for."""
 
-    def __init__(self, exact: dict[Stage, Path], samples: list[Arrays]) -> None:
+    def __init__(self, exact: dict[Stage, Path], samples: dict[Stage, list[Arrays]]) -> None:
         self._exact, self._samples = exact, samples
 
     def ladder(self) -> list[dict[Stage, Precision]]:
-        """The image stage can only be measured, and so only be int8, if the posts have pictures."""
+        """A stage can only be measured, and so only be int8, if the posts reached it."""
         exact: dict[Stage, Precision] = dict.fromkeys(self._exact, "fp32")
         rungs: list[dict[Stage, Precision]] = []
         for rung in _LADDER:
-            own = exact | {s: kind for s, kind in rung.items() if s in exact and (s != "image" or self._samples)}
+            own = exact | {s: kind for s, kind in rung.items() if self._samples[s]}
             if own not in [*rungs, exact]:
                 rungs.append(own)
         return [*rungs, exact]
@@ -113,8 +123,8 @@ class _Graphs:
         if not path.exists():
             graph = onnx.load(exact)
             if stage == "image":
-                graph = quantize_convolutions(graph, self._samples)
-            quantize_products(graph, spare_narrowing=kind == "mixed")
+                graph = quantize_convolutions(graph, self._samples[stage])
+            quantize_products(graph, measure_loudness(exact, self._samples[stage]), spare_narrowing=kind == "mixed")
             path.parent.mkdir(exist_ok=True)
             save_graph(graph, path)
         return path

@@ -76,6 +76,8 @@ def write_graphs(model: Model, manifest: Manifest, folder: Path) -> dict[Stage, 
             onnxscript.optimizer.optimize(program.model, input_size_limit=2**40, output_size_limit=2**40)
         for node in onnx_ir.traversal.RecursiveGraphIterator(program.model.graph):
             node.metadata_props.clear()  # stack traces, with this machine's paths
+            for value in node.outputs:
+                value.shape = None  # after an LSTM the exporter notes the traced length, which is wrong for any other
         paths[stage] = folder / f"{stage}.onnx"
         onnx_ir.save(program.model, paths[stage], external_data=f"{stage}.onnx.data")
     return paths

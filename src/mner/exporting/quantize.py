@@ -3,19 +3,23 @@
 ONNX Runtime's own dynamic quantisation takes one scale from the whole batch, so it is not used.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
+from mner.decoding import Floats
 from mner.exporting.graphs import quiet_libraries
 from mner.runtime.backend import Arrays
+from mner.threads import usable_cores
 
 _FEWEST_COLUMNS = 32  # a narrower product, such as an output layer, gains nothing
+_MOST_LOUDNESS = 64  # where most channels are silent, the median says nothing
 _CONSTANTS = {
     "int8.last_axis": np.array([-1]),
     "int8.levels": np.array(1 / 127, np.float32),
@@ -25,26 +29,52 @@ _CONSTANTS = {
 }
 
 
-def quantize_products(model: onnx.ModelProto, spare_narrowing: bool = False) -> None:
+def _products(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, onnx.TensorProto | None]]:
+    """Each node, with its weight matrix if it is a product that is worth making an integer one."""
+    weights = {weight.name: weight for weight in graph.initializer if len(weight.dims) == 2}
+    for node in graph.node:
+        weight = weights.get(node.input[1]) if node.op_type == "MatMul" else None
+        yield node, weight if weight is not None and min(weight.dims) >= _FEWEST_COLUMNS else None
+
+
+def measure_loudness(path: Path, samples: Iterable[Arrays]) -> dict[str, Floats]:
+    """For each input of a product, how far each channel's peak on `samples` stands above the median channel's."""
+    model = onnx.load(path, load_external_data=False)
+    sources = list(dict.fromkeys(node.input[0] for node, weight in _products(model.graph) if weight is not None))
+    model.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in sources)
+    onnx.save(model, probe := path.with_name(f"probe-{path.name}"))
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, usable_cores()
+    session = onnxruntime.InferenceSession(probe, options, providers=["CPUExecutionProvider"])
+    peaks: dict[str, Floats] = {}
+    for sample in samples if sources else ():
+        inputs = {argument.name: sample[argument.name] for argument in session.get_inputs()}
+        for name, values in zip(sources, session.run(sources, inputs), strict=True):
+            peaks[name] = np.maximum(
+                peaks.get(name, 1e-6), np.abs(values).reshape(-1, values.shape[-1]).max(0, initial=0)
+            )
+    return {name: np.maximum(peak / np.median(peak), 1) for name, peak in peaks.items()}
+
+
+def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], spare_narrowing: bool = False) -> None:
     """Make each product with a weight matrix an integer one, with a scale for each token and each output column.
 
+    A few loud channels would set every token's scale, so half of their `loudness` is moved into the weights.
     A feed-forward block's narrowing layer reads the most uneven values. `spare_narrowing` leaves it in fp32.
     """
     graph = model.graph
-    weights = {weight.name: weight for weight in graph.initializer}
     added, nodes = dict(_CONSTANTS), []
-    quantized: set[str] = set()
-    for node in graph.node:
-        shape = weights[node.input[1]].dims if node.op_type == "MatMul" and node.input[1] in weights else []
-        if len(shape) != 2 or min(shape) < _FEWEST_COLUMNS or (spare_narrowing and shape[0] > 2 * shape[1]):
+    for node, weight in _products(graph):
+        if weight is None or (spare_narrowing and weight.dims[0] > 2 * weight.dims[1]):
             nodes.append(node)
             continue
-        (source, name), [result] = node.input, node.output
-        matrix = numpy_helper.to_array(weights[name])
+        source, [result] = node.input[0], node.output
+        moved = np.sqrt(np.minimum(loudness.get(source, np.ones(weight.dims[0], np.float32)), _MOST_LOUDNESS))
+        matrix, name = numpy_helper.to_array(weight) * moved[:, None], f"{result}.weight"
         added[f"{name}.scale"] = scale = np.maximum(np.abs(matrix).max(0), 1e-12) / 127
         added[f"{name}.int8"] = np.rint(matrix / scale).astype(np.int8)
-        if source not in quantized:
-            quantized.add(source)
+        if f"{source}.damping" not in added:
+            added[f"{source}.damping"] = 1 / moved
             nodes += _quantize_tokens(source)
         inputs = [f"{source}.int8", f"{name}.int8", "int8.one", f"{name}.scale", "int8.zero_point"]
         nodes += [
@@ -64,11 +94,12 @@ def quantize_products(model: onnx.ModelProto, spare_narrowing: bool = False) -> 
 
 def _quantize_tokens(name: str) -> list[onnx.NodeProto]:
     steps = [
-        ("Abs", [name], "size"),
+        ("Mul", [name, f"{name}.damping"], "even"),
+        ("Abs", [f"{name}.even"], "size"),
         ("ReduceMax", [f"{name}.size", "int8.last_axis"], "largest"),
         ("Mul", [f"{name}.largest", "int8.levels"], "step"),
         ("Max", [f"{name}.step", "int8.tiny"], "scale"),
-        ("Div", [name, f"{name}.scale"], "scaled"),
+        ("Div", [f"{name}.even", f"{name}.scale"], "scaled"),
         ("QuantizeLinear", [f"{name}.scaled", "int8.one", "int8.zero_point"], "int8"),
     ]
     return [helper.make_node(kind, inputs, [f"{name}.{output}"]) for kind, inputs, output in steps]

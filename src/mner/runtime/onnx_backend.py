@@ -16,6 +16,13 @@ from mner.threads import usable_cores
 
 onnxruntime.disable_telemetry_events()
 
+_SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
+
+
+def _has_vnni() -> bool:
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "_vnni" in info.read_text()
+
 
 class OnnxBackend:
     """A graph is loaded when it is first needed, so a post whose picture is skipped never waits for the image graph."""
@@ -56,9 +63,12 @@ class OnnxBackend:
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # shapes change with every batch
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 sums overflow on a CPU without VNNI
+        if not _has_vnni():  # int8 sums overflow without it, and the exact way takes twice as long
+            options.add_session_config_entry("session.x64quantprecision", "1")
         try:
-            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(
+                path, options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+            )
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise InputError(f"{path}: cannot load this graph ({error}). Copy or export the model again.") from None
         outputs = [output.name.removeprefix("out_") for output in session.get_outputs()]
