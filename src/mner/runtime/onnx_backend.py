@@ -27,7 +27,7 @@ def _has_vnni() -> bool:
 class OnnxBackend:
     """A graph is loaded when it is first needed, so a post whose picture is skipped never waits for the image graph."""
 
-    batch_pieces, batch_crops = 384, 1
+    batch_pieces, batch_crops = 192, 1
 
     def __init__(self, graphs: Mapping[Stage, Path], transitions: Transitions) -> None:
         self._graphs, self._transitions = graphs, transitions
@@ -59,10 +59,9 @@ class OnnxBackend:
 
     def _open(self, path: Path) -> tuple[Any, list[str], list[str]]:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = usable_cores()
+        options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on one batch
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # shapes change with every batch
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         if not _has_vnni():  # int8 sums overflow without it, and the exact way takes twice as long
             options.add_session_config_entry("session.x64quantprecision", "1")
         try:
