@@ -37,6 +37,18 @@ class Trainer:
 
     def step(self, batches: Sequence[Sequence[Example]]) -> dict[str, float]:
         """One update from the accumulated batches. Returns the mean of each loss."""
+        # Autocast keeps its bf16 copies of the weights until its outermost block ends, so the batches share them.
+        with torch.autocast(self._device.type, enabled=False):
+            sums = self._accumulate(batches)
+        self._team.sum_gradients(self.model.parameters())
+        norms = [self._accelerator.clip_grad_norm_(group, self.config.train.clip) for group in self.model.clip_groups()]
+        if not all(norm.isfinite() for norm in norms):
+            raise MnerError("training diverged: a gradient is not finite. Lower train.text_lr and train.head_lr.")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return self._team.sum_losses({name: loss.item() for name, loss in sums.items()})
+
+    def _accumulate(self, batches: Sequence[Sequence[Example]]) -> dict[str, torch.Tensor]:
         device, total = self._device, sum(map(len, batches))
         sums: dict[str, torch.Tensor] = {}
         for examples in filter(None, (batch[self._team.rank :: self._team.size] for batch in batches)):
@@ -54,13 +66,7 @@ class Trainer:
             self._accelerator.backward(share * sum(losses.values()))
             for name, loss in losses.items():
                 sums[name] = sums.get(name, 0) + share * loss.detach()
-        self._team.sum_gradients(self.model.parameters())
-        norms = [self._accelerator.clip_grad_norm_(group, self.config.train.clip) for group in self.model.clip_groups()]
-        if not all(norm.isfinite() for norm in norms):
-            raise MnerError("training diverged: a gradient is not finite. Lower train.text_lr and train.head_lr.")
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return self._team.sum_losses({name: loss.item() for name, loss in sums.items()})
+        return sums
 
     @property
     def _device(self) -> torch.device:
