@@ -26,6 +26,7 @@ from mner.studies.tables import Table, make_table
 from mner.studies.writing import write_forms
 from mner.training.api import train
 from mner.training.data import TrainingData, load_data
+from mner.training.workspace import partial_folder
 
 log = logging.getLogger("mner")
 
@@ -99,8 +100,8 @@ class _Runner:
         if (model / MANIFEST).exists():
             tagger = load(model, device=self._device)
         else:
-            settings = config.model_dump()
-            tagger = train(posts.train, model, valid=posts.valid, settings=settings, resume=True, device=self._device)
+            settings, resume = config.model_dump(), partial_folder(model).exists()
+            tagger = train(posts.train, model, valid=posts.valid, settings=settings, resume=resume, device=self._device)
         figures, results = measure(tagger, self._test, config.train.seed)
         write(results, folder / "predictions.jsonl")
         epochs = Path(shutil.copy(model / METRICS, folder)).read_bytes().splitlines()
