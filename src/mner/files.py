@@ -46,3 +46,8 @@ def _swap_folders(draft: Path, target: Path) -> None:
         old.rename(target)
         raise
     shutil.rmtree(old)
+
+
+def partial_folder(out: Path) -> Path:
+    """Where the unfinished work for `out` waits."""
+    return out.with_name(f"{out.name}.partial")

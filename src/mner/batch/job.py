@@ -14,7 +14,7 @@ from typing import Any
 from mner.batch.parts import input_files, split
 from mner.batch.worker import part_paths
 from mner.errors import InputError, require
-from mner.files import replacing
+from mner.files import partial_folder, replacing
 from mner.formats.options import ReadOptions
 from mner.formats.parquet import write_parquet
 from mner.formats.reading import read_rows
@@ -92,7 +92,7 @@ def _absolute(path: str | os.PathLike[str] | None) -> str | None:
 def _work_folder(target: Path, identity: str, overwrite: bool) -> Iterator[Path]:
     from filelock import FileLock, Timeout
 
-    folder = target.with_name(f"{target.name}.partial")
+    folder = partial_folder(target)
     folder.mkdir(parents=True, exist_ok=True)
     if any(not (path.name in (_JOB, _LOCK) or path.name.startswith(("part-", "."))) for path in folder.iterdir()):
         raise InputError(f"{folder}: the job works in this folder, but it holds other files. Choose another name.")

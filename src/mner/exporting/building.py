@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +21,7 @@ from mner.loading import assemble, open_source
 from mner.models.backend import TorchBackend
 from mner.models.base import Model
 from mner.post import Post
+from mner.result import Result
 from mner.runtime.backend import Arrays, Stage
 from mner.runtime.onnx_backend import OnnxBackend
 from mner.scoring.labels import check_labels, label_places
@@ -52,37 +53,49 @@ def build_export(
     with TemporaryDirectory(dir=folder) as scratch:
         log.info("Tracing the model.")
         graphs = _Graphs(write_graphs(backend.model, manifest, Path(scratch)), recording.samples)
-        for precision in graphs.ladder() if posts else graphs.ladder()[-1:]:
-            if not posts:
-                log.info("The export is fp32. With --data it is tried in int8, which is several times faster.")
-                export = Export(precision=precision)
-                break
+
+        def tag_in(precision: dict[Stage, Precision]) -> list[Result]:
             trial = OnnxBackend(graphs.paths(precision), backend.transitions())
-            results = list(assemble(manifest, trial, tokenizer).tag_many(posts))
-            check = Comparison.of(expected, results)
-            log.info(
-                f"{', '.join(f'{stage} {kind}' for stage, kind in precision.items())}: F1 {100 * check.f1:.2f} against "
-                f"the source's {100 * check.source_f1:.2f}, with {100 * check.agreement:.1f}% of entities the same."
-            )
-            if check.passed:
-                export = Export(precision=precision, checked={"posts": len(posts), **check._asdict()})
-                if skipping := choose_skipping(results):
-                    log.info(
-                        f"Pictures are skipped when the text is {skipping.threshold} sure: {skipping.share:.0%} of "
-                        f"these posts', for an F1 of {100 * skipping.f1:.2f}."
-                    )
-                    checked = export.checked | {"skipped": skipping.share, "skipping_f1": skipping.f1}
-                    export = Export(precision=precision, skip_above=skipping.threshold, checked=checked)
-                break
+            return list(assemble(manifest, trial, tokenizer).tag_many(posts))
+
+        if posts:
+            export = _first_that_passes(graphs.ladder(), tag_in, expected)
         else:
-            raise MnerError("Even in fp32 the export does not answer as the model does. Train with another encoder.")
+            log.info("The export is fp32. With --data it is tried in int8, which is several times faster.")
+            export = Export(precision=graphs.ladder()[-1])
         (folder / GRAPHS).mkdir()
-        for path in graphs.paths(precision).values():
+        for path in graphs.paths(export.precision).values():
             for file in path.parent.glob(f"{path.name}*"):
                 file.rename(folder / GRAPHS / file.name)
     manifest = manifest.model_copy(update={"export": export})
     (folder / CARD).write_text(model_card(manifest), encoding="utf-8")
     manifest.write(folder)
+
+
+def _first_that_passes(
+    ladder: Sequence[dict[Stage, Precision]],
+    tag_in: Callable[[dict[Stage, Precision]], list[Result]],
+    expected: Sequence[Result],
+) -> Export:
+    for precision in ladder:
+        check = Comparison.of(expected, results := tag_in(precision))
+        log.info(
+            f"{', '.join(f'{stage} {kind}' for stage, kind in precision.items())}: F1 {100 * check.f1:.2f} against "
+            f"the source's {100 * check.source_f1:.2f}, with {100 * check.agreement:.1f}% of entities the same."
+        )
+        if check.passed:
+            break
+    else:
+        raise MnerError("Even in fp32 the export does not answer as the model does. Train with another encoder.")
+    checked = {"posts": len(expected), **check._asdict()}
+    if (skipping := choose_skipping(results)) is None:
+        return Export(precision=precision, checked=checked)
+    log.info(
+        f"Pictures are skipped when the text is {skipping.threshold} sure: {skipping.share:.0%} of "
+        f"these posts', for an F1 of {100 * skipping.f1:.2f}."
+    )
+    checked |= {"skipped": skipping.share, "skipping_f1": skipping.f1}
+    return Export(precision=precision, skip_above=skipping.threshold, checked=checked)
 
 
 class _Recording(TorchBackend):

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mner.layers.clues import categories_of
+
 
 def label_shares(emissions: Tensor) -> Tensor:
     """(posts, words, tags) scores to each word's (posts, words, labels) probability of being in such an entity."""
@@ -50,6 +52,6 @@ class Vote(nn.Module):
     @staticmethod
     def loss(votes: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """Over entity words. How common each label is gets added here, so that the votes need not learn it."""
-        counts = F.one_hot((tags + 1) // 2 * mask, votes.shape[-1] + 1)[..., 1:].sum(1)
+        counts = F.one_hot(categories_of(tags) * mask, votes.shape[-1] + 1)[..., 1:].sum(1)
         log_shares = (votes + (counts.sum(0) + 1).log()).log_softmax(-1)
         return -(log_shares * counts).sum() / counts.sum().clamp(min=1)

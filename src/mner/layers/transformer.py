@@ -3,14 +3,12 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mner.layers.heads import Heads
 
-class TransformerLayer(nn.Module):
+
+class TransformerLayer(Heads):
     def __init__(self, width: int, heads: int, dropout: float) -> None:
-        super().__init__()
-        self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(width, 2 * width)
-        self.out = nn.Linear(width, width)
+        super().__init__(width, heads)
         self.feed_forward = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))
         self.attention_norm = nn.LayerNorm(width)
         self.feed_forward_norm = nn.LayerNorm(width)
@@ -19,10 +17,9 @@ class TransformerLayer(nn.Module):
     def forward(self, states: Tensor, mask: Tensor, keep: int) -> Tensor:
         """(posts, length, width) to the new states of the first `keep` places."""
         kept = states[:, :keep]
-        parts = (self.query(kept), *self.key_value(states).chunk(2, -1))
-        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
+        query, key, value = self.split(kept, states)
         attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
-        kept = self.attention_norm(kept + self.dropout(self.out(attended.transpose(1, 2).flatten(2))))
+        kept = self.attention_norm(kept + self.dropout(self.join(attended)))
         return self.feed_forward_norm(kept + self.dropout(self.feed_forward(kept)))
 
 

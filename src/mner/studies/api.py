@@ -13,7 +13,7 @@ from typing import Any
 from mner.config import Config, flatten, preset_config, read_settings
 from mner.errors import InputError, require
 from mner.evaluation import gold_posts
-from mner.files import replacing
+from mner.files import partial_folder, replacing
 from mner.folder import MANIFEST, METRICS, read_manifest
 from mner.formats.options import ReadOptions
 from mner.formats.reading import list_splits, source_name
@@ -26,7 +26,6 @@ from mner.studies.tables import Table, make_table
 from mner.studies.writing import write_forms
 from mner.training.api import train
 from mner.training.data import TrainingData, load_data
-from mner.training.workspace import partial_folder
 
 log = logging.getLogger("mner")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from mner.config import DEFAULT_PRESET, Config, preset_config, read_settings
 from mner.errors import InputError, require
+from mner.files import partial_folder
 from mner.folder import check_target
 from mner.formats.options import ReadOptions
 from mner.loading import load
@@ -85,7 +86,7 @@ def _fit(
     resume: bool,
     overwrite: bool,
 ) -> None:
-    from mner.training.workspace import STATE, partial_folder, workspace
+    from mner.training.workspace import STATE, workspace
 
     leads = int(os.environ.get("RANK", 0)) == 0
     if not leads:

@@ -8,14 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mner.errors import InputError
+from mner.files import partial_folder
 from mner.folder import METRICS
 
 STATE = "state.safetensors"
 _LOCK = "lock"
-
-
-def partial_folder(out: Path) -> Path:
-    return out.with_name(f"{out.name}.partial")
 
 
 @contextmanager
