@@ -24,7 +24,8 @@ class Normalise(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, 3, size, size) floats."""
-        return ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+        mean, std = (own.repeat(pixels.shape[2]) for own in (self.mean, self.std))  # whole rows: 3 at a time is slow
+        return ((pixels.flatten(2) - mean) / std).view(pixels.shape).permute(0, 3, 1, 2)
 
 
 class ImageEncoder(nn.Module):
