@@ -11,6 +11,7 @@ import onnx_ir
 import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from mner.errors import MnerError
 from mner.folder import Manifest
@@ -58,6 +59,9 @@ def _examples(model: Model, manifest: Manifest) -> Iterator[tuple[Stage, Tensors
 
 def write_graphs(model: Model, manifest: Manifest, folder: Path) -> dict[Stage, Path]:
     paths = {}
+    for part in model.modules():
+        if isinstance(part, PreTrainedModel):
+            part.set_attn_implementation("eager")  # the fused form is exported as more steps than the plain one
     for stage, inputs, axes in _examples(model, manifest):
         shapes = {name: dict(enumerate(names)) or None for name, names in axes.items()}
         with torch.no_grad(), _tracing(stage):

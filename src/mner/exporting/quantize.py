@@ -75,7 +75,7 @@ def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], sp
         added[f"{name}.int8"] = np.rint(matrix / scale).astype(np.int8)
         if f"{source}.damping" not in added:
             added[f"{source}.damping"] = 1 / moved
-            nodes += _quantize_tokens(source)
+            nodes += _quantize_tokens(source, len(matrix))
         inputs = [f"{source}.int8", f"{name}.int8", "int8.one", f"{name}.scale", "int8.zero_point"]
         nodes += [
             helper.make_node("MatMulIntegerToFloat", inputs, [f"{result}.unscaled"], domain="com.microsoft"),
@@ -92,17 +92,21 @@ def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], sp
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
 
 
-def _quantize_tokens(name: str) -> list[onnx.NodeProto]:
+def _quantize_tokens(name: str, width: int) -> list[onnx.NodeProto]:
     steps = [
         ("Mul", [name, f"{name}.damping"], "even"),
         ("Abs", [f"{name}.even"], "size"),
         ("ReduceMax", [f"{name}.size", "int8.last_axis"], "largest"),
         ("Mul", [f"{name}.largest", "int8.levels"], "step"),
         ("Max", [f"{name}.step", "int8.tiny"], "scale"),
-        ("Div", [f"{name}.even", f"{name}.scale"], "scaled"),
-        ("QuantizeLinear", [f"{name}.scaled", "int8.one", "int8.zero_point"], "int8"),
+        ("Shape", [f"{name}.scale"], "tokens"),
+        ("Expand", ["int8.zero_point", f"{name}.tokens"], "zero_points"),
     ]
-    return [helper.make_node(kind, inputs, [f"{name}.{output}"]) for kind, inputs, output in steps]
+    quantized = [f"{name}.{part}" for part in ("even", "scale", "zero_points")]
+    return [
+        *(helper.make_node(kind, inputs, [f"{name}.{output}"]) for kind, inputs, output in steps),
+        helper.make_node("QuantizeLinear", quantized, [f"{name}.int8"], axis=-1, block_size=width),
+    ]
 
 
 class _Samples(quantization.CalibrationDataReader):
