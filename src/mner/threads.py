@@ -26,15 +26,24 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return min(limit for limit in limits if limit > 0)
 
 
-def ordered_map(work: Callable[[_In], _Out], items: Iterable[_In], workers: int, ahead: int = 2) -> Iterator[_Out]:
-    """`map` on threads. At most `ahead` items a worker are in hand, so memory is bounded."""
+def ordered_map(
+    work: Callable[[_In], _Out],
+    items: Iterable[_In],
+    workers: int,
+    ahead: int = 2,
+    start: Callable[[int], object] = int,
+) -> Iterator[_Out]:
+    """`map` on threads. At most `ahead` items a worker are in hand, so memory is bounded.
+
+    Each thread first calls `start` with how many there are. A lone item or worker gets no thread.
+    """
     items = iter(items)
-    first = list(islice(items, 2))
-    if workers == 1 or len(first) < 2:
+    first = list(islice(items, workers))
+    if len(first) < 2:
         yield from map(work, chain(first, items))
         return
     pending: deque[Future[_Out]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(len(first), initializer=start, initargs=(len(first),)) as pool:
         try:
             for item in chain(first, items):
                 pending.append(pool.submit(work, item))

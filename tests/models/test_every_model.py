@@ -1,6 +1,7 @@
 """The checks that every model passes."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tiny
@@ -26,6 +27,19 @@ def test_it_fits_a_small_set_and_only_the_picture_gives_the_label(preset, traine
 def test_a_post_gets_the_same_answer_alone_as_in_a_padded_batch(preset, trained, data):
     tagger, posts = mner.load(trained(preset)), tiny.varied_posts(data)
     tiny.assert_same(tagger.tag_many(posts), [tagger.tag(**post) for post in posts])
+
+
+def test_batches_side_by_side_answer_alike_and_leave_torchs_threads_as_they_were(trained, data):
+    tagger, posts = mner.load(trained("cua"), device="cpu"), tiny.varied_posts(data) * 4
+    tagger.parts.backend.batch_crops = 1
+    expected = list(tagger.tag_many(posts))
+    torch.set_num_threads(3)
+    try:
+        tiny.assert_same(tagger.tag_many(posts), expected)
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(1)
 
 
 @every_preset

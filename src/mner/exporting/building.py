@@ -3,7 +3,8 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -110,12 +111,17 @@ class _Recording(TorchBackend):
             self.samples[stage].append(inputs)
         return super().run(stage, inputs)
 
+    def run_many(self, stage: Stage, batches: Iterable[Arrays]) -> Iterator[Arrays]:
+        """One at a time, so that the samples are the same on every run."""
+        return (self.run(stage, inputs) for inputs in batches)
+
 
 class _Graphs:
     """Each stage's graph in each precision, made when it is first asked for."""
 
     def __init__(self, exact: dict[Stage, Path], samples: dict[Stage, list[Arrays]]) -> None:
         self._exact, self._samples = exact, samples
+        self._loudness = cache(lambda stage: measure_loudness(exact[stage], samples[stage]))
 
     def ladder(self) -> list[dict[Stage, Precision]]:
         """A stage can only be measured, and so only be int8, if the posts reached it."""
@@ -137,7 +143,7 @@ class _Graphs:
             graph = onnx.load(exact)
             if stage == "image":
                 graph = quantize_convolutions(graph, self._samples[stage])
-            quantize_products(graph, measure_loudness(exact, self._samples[stage]), spare_narrowing=kind == "mixed")
+            quantize_products(graph, self._loudness(stage), spare_narrowing=kind == "mixed")
             path.parent.mkdir(exist_ok=True)
             save_graph(graph, path)
         return path

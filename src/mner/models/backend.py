@@ -1,7 +1,8 @@
 """Runs a torch model for the tagger."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from threading import Event
 from typing import Any
 
 import torch
@@ -14,6 +15,9 @@ from mner.layers.transformer import Transformer
 from mner.models.base import Model
 from mner.models.hardware import has_bf16
 from mner.runtime.backend import Arrays, Stage
+from mner.threads import ordered_map
+
+_MOST_WORKERS = 8  # more would wait on each other for Python's lock
 
 
 class TorchBackend:
@@ -22,8 +26,8 @@ class TorchBackend:
     def __init__(self, model: Model, device: torch.device, bf16: bool = False) -> None:
         self.model = model.to(device)
         self.device, self._bf16 = device, bf16
-        # A CPU is fastest while the activations fit its cache. A GPU works on one batch while the next is copied.
-        self.batch_pieces, self.batch_crops, self.workers = (1024, 4, 1) if device.type == "cpu" else (8192, 64, 2)
+        # A CPU is fastest while the activations fit its cache.
+        self.batch_pieces, self.batch_crops = (512, 4) if device.type == "cpu" else (8192, 64)
 
     def transitions(self) -> Transitions:
         return self.model.transitions()
@@ -34,6 +38,22 @@ class TorchBackend:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16 and stage != "fusion"):
             outputs = self.model(stage, {name: own.to(self.device, non_blocking=True) for name, own in tensors.items()})
         return {name: tensor.float().cpu().numpy() for name, tensor in outputs.items()}
+
+    def run_many(self, stage: Stage, batches: Iterable[Arrays]) -> Iterator[Arrays]:
+        """Cores are faster on a batch each than together on one. A GPU works on one batch while the next is copied."""
+        cores, shared = torch.get_num_threads(), Event()
+
+        def take_share(workers: int) -> None:
+            shared.set()
+            torch.get_num_threads()  # a thread's first call would otherwise undo the next
+            torch.set_num_threads(max(1, cores // workers))
+
+        workers = min(cores, _MOST_WORKERS) if self.device.type == "cpu" else 2
+        try:
+            yield from ordered_map(partial(self.run, stage), batches, workers, start=take_share)
+        finally:
+            if shared.is_set():  # a thread's share is also what later threads start with
+                torch.set_num_threads(cores)
 
     def halve(self) -> None:
         """For tagging alone: the large layers in half precision, if the hardware has it. Scores stay in fp32."""

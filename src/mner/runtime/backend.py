@@ -1,5 +1,6 @@
 """What the tagger needs of a model, whether torch or ONNX Runtime runs it."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Protocol, TypeAlias
 
 from numpy.typing import NDArray
@@ -24,8 +25,10 @@ DETAILS = ("attention", "gate", "uncertainty", "relevance")
 class Backend(Protocol):
     batch_pieces: int  # how many pieces, padding included, it likes to be given at once
     batch_crops: int
-    workers: int  # how many batches it likes to run side by side
 
     def transitions(self) -> Transitions: ...
 
     def run(self, stage: Stage, inputs: Arrays) -> Arrays: ...
+
+    def run_many(self, stage: Stage, batches: Iterable[Arrays]) -> Iterator[Arrays]:
+        """In order, and side by side where that is faster."""

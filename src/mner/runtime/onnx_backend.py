@@ -1,6 +1,7 @@
 """Runs an export's graphs with ONNX Runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,7 +13,7 @@ from mner.decoding import Transitions
 from mner.errors import InputError
 from mner.folder import GRAPHS, TRANSITIONS, Export
 from mner.runtime.backend import Arrays, Stage
-from mner.threads import usable_cores
+from mner.threads import ordered_map, usable_cores
 
 onnxruntime.disable_telemetry_events()
 
@@ -33,7 +34,7 @@ class OnnxBackend:
         self._graphs, self._transitions = graphs, transitions
         self._sessions: dict[Stage, Any] = {}
         self._lock = Lock()
-        self.workers = usable_cores()
+        self._workers = usable_cores()
 
     @classmethod
     def open(cls, folder: Path, export: Export) -> "OnnxBackend":
@@ -56,6 +57,9 @@ class OnnxBackend:
                 self._sessions[stage] = self._open(self._graphs[stage])
         session, wanted, given = self._sessions[stage]
         return dict(zip(given, session.run(None, {name: inputs[name] for name in wanted}), strict=True))
+
+    def run_many(self, stage: Stage, batches: Iterable[Arrays]) -> Iterator[Arrays]:
+        return ordered_map(partial(self.run, stage), batches, self._workers)
 
     def _open(self, path: Path) -> tuple[Any, list[str], list[str]]:
         options = onnxruntime.SessionOptions()

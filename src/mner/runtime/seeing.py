@@ -13,7 +13,6 @@ from mner.images.pixels import Pixels
 from mner.images.table import ImageTable
 from mner.post import Box, ImageStatus, Post
 from mner.runtime.backend import Arrays, Backend
-from mner.threads import ordered_map
 
 _Item = TypeVar("_Item")
 
@@ -60,13 +59,10 @@ def seeing(config: ImageConfig, backend: Backend) -> See:
     """Nothing is kept from one call to the next, so a picture that has changed is never answered from a cache."""
     cropper = make_cropper(config, backend)
 
-    def encode(batch: list[tuple[Crop, Pixels]]) -> Floats:
-        return backend.run("image", image_inputs(batch))["regions"]
-
     def see(posts: Sequence[Post]) -> list[Seen]:
         table = ImageTable(posts, cropper)
         batches = in_batches(chain.from_iterable(table.load()), backend.batch_crops)
-        regions = list(chain.from_iterable(ordered_map(encode, batches, backend.workers)))
+        regions = [own for found in backend.run_many("image", map(image_inputs, batches)) for own in found["regions"]]
         return [Seen.of(post, table, regions.__getitem__) for post in posts]
 
     return see

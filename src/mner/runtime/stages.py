@@ -13,7 +13,6 @@ from mner.post import Post, Span
 from mner.runtime.backend import Arrays, Backend, Stage
 from mner.text.pieces import Piecer
 from mner.text.words import SplitRule
-from mner.threads import ordered_map
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +77,7 @@ def _run(
     """`costs` has one entry for each window of the readings, and `inputs` makes the batch of some of those."""
     words = [len(window.word_starts) for reading in readings for window in reading.windows]
     groups = list(group_by_length(costs, backend.batch_pieces))[::-1]  # the longest first, so that workers end together
-    results = ordered_map(lambda group: backend.run(stage, inputs(group)), groups, backend.workers)
+    results = backend.run_many(stage, map(inputs, groups))
     outputs: list[Arrays] = [{} for _ in costs]
     for group, arrays in zip(groups, results, strict=True):
         for row, at in enumerate(group):
