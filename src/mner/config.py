@@ -86,11 +86,13 @@ class TrainConfig(Section):
     batch_size: int = Field(default=12, ge=1)
     accumulation: int = Field(default=2, ge=1)
     text_lr: float = Field(default=2e-5, ge=0)
+    lowest_layer_share: float = Field(default=1.0, gt=0, le=1)
     image_lr: float = Field(default=1e-5, ge=0)
     head_lr: float = Field(default=5e-4, ge=0)
     weight_decay: float = Field(default=0.01, ge=0)
     warmup: float = Field(default=0.1, ge=0, lt=1)
     clip: float = Field(default=1.0, gt=0)
+    adversarial: float = Field(default=0.0, ge=0)
     seed: int = Field(default=0, ge=0, lt=2**32)
     holdout: float = Field(default=0.1, gt=0, lt=1)
     orphans: Literal["keep", "drop"] = "keep"
@@ -130,15 +132,16 @@ _GUARDED = {
     "model": "guarded",
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
-    "train": _TUNED | {"epochs": 6, "batch_size": 24, "min_steps": 250},
+    "train": _TUNED | {"epochs": 6, "batch_size": 24, "min_steps": 250, "lowest_layer_share": 0.25, "adversarial": 0.1},
 }
 
 DEFAULT_PRESET = "base"
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": _GUARDED
-    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18", "train.text_lr": 8e-5},
-    "base": _GUARDED,
-    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 2.5e-5},
+    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"}
+    | {"train.text_lr": 1.6e-4},
+    "base": _GUARDED | {"train.text_lr": 1e-4},
+    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5},
     "cua": {},
     "mfd": {
         "model": "mfd",

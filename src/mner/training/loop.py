@@ -11,10 +11,12 @@ import torch
 from mner.batching import collate, pad, stack
 from mner.config import Config
 from mner.errors import MnerError
+from mner.layers.dropout import quicken_dropout
 from mner.layers.imitation import imitation_loss
-from mner.models.base import Text, TrainableModel
+from mner.models.base import Tensors, Text, TrainableModel
 from mner.progress import progress_bar
 from mner.scoring.scores import Scores
+from mner.training.adversary import pushed
 from mner.training.checkpoint import Checkpoints, Progress
 from mner.training.examples import Example, epoch_batches
 from mner.training.features import Features
@@ -32,6 +34,9 @@ class Trainer:
     ) -> None:
         self.config, self._features, self._bf16 = config, features, bf16
         self._team = team
+        quicken_dropout(model)
+        if team.device.type == "cpu":  # with dropout, the fused attention falls back to fp32 there
+            model.text_encoder.model.set_attn_implementation("eager")
         self._accelerator = self._team.accelerator
         self.model, self.optimizer = model, self._accelerator.prepare(make_optimizer(model, config.train))
 
@@ -48,25 +53,37 @@ class Trainer:
         self.optimizer.zero_grad()
         return self._team.sum_losses({name: loss.item() for name, loss in sums.items()})
 
-    def _accumulate(self, batches: Sequence[Sequence[Example]]) -> dict[str, torch.Tensor]:
-        device, total = self._device, sum(map(len, batches))
-        sums: dict[str, torch.Tensor] = {}
+    def _accumulate(self, batches: Sequence[Sequence[Example]]) -> Tensors:
+        total = sum(map(len, batches))
+        sums: Tensors = {}
         for examples in filter(None, (batch[self._team.rank :: self._team.size] for batch in batches)):
-            arrays = collate([example.window for example in examples])
-            text = Text._make(torch.from_numpy(array).to(device) for array in arrays)
-            tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
-            with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
-                read = self.model.read(text)
-                crops = self._features.crops([example.crops for example in examples]) if self._features else None
-                losses = self.model.losses(text, read, crops, tags)
-            if examples[0].teacher is not None:
-                teacher = torch.from_numpy(stack([example.teacher for example in examples])[0]).to(device)
-                losses["teacher"] = imitation_loss(read["emissions"], teacher, text.word_mask)
-            share = len(examples) / total
+            losses, share = self._losses(examples), len(examples) / total
             self._accelerator.backward(share * sum(losses.values()))
             for name, loss in losses.items():
                 sums[name] = sums.get(name, 0) + share * loss.detach()
         return sums
+
+    def _losses(self, examples: Sequence[Example]) -> Tensors:
+        device, model = self._device, self.model
+        text = Text._make(torch.from_numpy(own).to(device) for own in collate([own.window for own in examples]))
+        tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
+
+        def without_pictures() -> torch.Tensor:
+            with self._precision():
+                return torch.stack([*model.losses(text, model.read(text), None, tags).values()]).sum()
+
+        embeddings = model.text_encoder.model.get_input_embeddings()
+        with pushed(embeddings, text.piece_mask, self.config.train.adversarial, without_pictures), self._precision():
+            read = model.read(text)
+            crops = self._features.crops([example.crops for example in examples]) if self._features else None
+            losses = model.losses(text, read, crops, tags)
+        if examples[0].teacher is not None:
+            teacher = torch.from_numpy(stack([example.teacher for example in examples])[0]).to(device)
+            losses["teacher"] = imitation_loss(read["emissions"], teacher, text.word_mask)
+        return losses
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16)
 
     @property
     def _device(self) -> torch.device:

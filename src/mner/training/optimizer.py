@@ -50,14 +50,25 @@ def only_seen_rows(encoder: PreTrainedModel, pieces: Iterable[int]) -> Iterator[
         encoder.set_input_embeddings(embeddings)
 
 
+def _heights(encoder: PreTrainedModel) -> dict[nn.Parameter, float]:
+    """How far up the encoder each weight is, from 0 for the embeddings to 1 for the last layer."""
+    stacks = [part for part in encoder.modules() if isinstance(part, nn.ModuleList)]
+    layers = max(stacks, key=len, default=nn.ModuleList())
+    heights = {weight: 0.0 for name, weight in encoder.named_parameters() if "embeddings" in name}
+    return heights | {weight: at / len(layers) for at, layer in enumerate(layers, 1) for weight in layer.parameters()}
+
+
 def make_optimizer(model: TrainableModel, config: TrainConfig) -> torch.optim.AdamW:
     """Biases, norms and the encoders' embeddings are not decayed."""
     rates = {"text_encoder": config.text_lr, "image_encoder": config.image_lr}
+    heights = _heights(model.text_encoder.model)
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
             decay = config.weight_decay if parameter.ndim > 1 and "embeddings" not in name else 0.0
-            groups.setdefault((rates.get(name.split(".")[0], config.head_lr), decay), []).append(parameter)
+            rate = rates.get(name.split(".")[0], config.head_lr)
+            rate *= config.lowest_layer_share ** (1 - heights.get(parameter, 1))
+            groups.setdefault((rate, decay), []).append(parameter)
     return torch.optim.AdamW(
         [
             {"params": params, "lr": rate, "peak": rate, "weight_decay": decay}
