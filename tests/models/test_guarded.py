@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 import mner
 from mner.folder import Calibration, read_manifest
-from mner.layers.correction import Vote, retype
+from mner.layers.correction import retype
+from mner.layers.vote import Trust, VotingRegions, label_counts
 from mner.scoring.calibration import calibration_error, reliability
 from mner.training.review import fit_calibration
 
@@ -26,16 +27,36 @@ def test_the_votes_loss_matches_a_plain_loop():
     votes, tags = torch.randn(3, 2), torch.tensor([[1, 2, 0, 3], [0, 0, 0, 0], [3, 4, 1, 1]])
     mask = torch.tensor([[1, 1, 1, 1], [1, 1, 0, 0], [1, 1, 0, 0]]).bool()
     words = [(0, 0), (0, 0), (0, 1), (2, 1), (2, 1)]
-    prior = torch.tensor([3.0, 4.0]).log()
-    expected = -sum((votes[post] + prior).log_softmax(0)[label] for post, label in words) / len(words)
-    torch.testing.assert_close(Vote.loss(votes, tags, mask), expected)
+    shares, batch = {0: torch.tensor([2 / 3, 1 / 3]), 2: torch.tensor([0, 1])}, torch.tensor([2 / 5, 3 / 5])
+    expected = sum(((votes[post] / 4 - shares[post] + batch) ** 2).sum() for post, _ in words) / len(words)
+    torch.testing.assert_close(VotingRegions.loss(votes, label_counts(tags, mask, 2)), expected)
+
+
+def test_a_pictures_vote_does_not_depend_on_its_brightness_and_the_average_picture_has_none():
+    regions, features = VotingRegions(6, 2, 3), torch.rand(5, 4, 6)
+    regions.score.data = torch.randn(6, 2)
+    regions.centre_on([features[:2], features[2:]])
+    votes, brighter = (regions.votes(regions(own, None)).mean(1) for own in (features, 7 * features))
+    torch.testing.assert_close(votes, brighter)
+    assert votes.mean(0).abs().max() < 1e-5 < votes.abs().min()
+
+
+def test_trust_is_learned_from_how_often_the_vote_is_right():
+    """Of two labels, a vote that is right 9 times in 10 is worth log 9, and one that is right half the time nothing."""
+    trust, mask = Trust(2, 0), torch.ones(40, 1, dtype=torch.bool)
+    words, labels = torch.eye(2).repeat_interleave(20, 0)[:, None], torch.arange(40) % 2
+    right = torch.tensor([1] * 18 + [0] * 2 + [1] * 10 + [0] * 10).bool()
+    votes, optimizer = torch.eye(2)[torch.where(right, labels, 1 - labels)], torch.optim.Adam(trust.parameters(), 0.1)
+    for _ in range(300):
+        optimizer.zero_grad()
+        Trust.loss(trust(words, mask) * votes, torch.eye(2)[labels]).backward()
+        optimizer.step()
+    assert trust(words, mask)[[0, -1], 0].tolist() == pytest.approx([np.log(9), 0], abs=0.05)
 
 
 def test_the_evidence_for_a_label_is_where_its_vote_came_from():
-    vote = Vote(2, 2)
-    vote.score.weight.data = torch.eye(2)
     regions, mask = torch.tensor([[[3.0, 0], [0, 5], [1, 0], [9, 0]]]), torch.tensor([[True, True, True, False]])
-    shares = vote.evidence(regions, mask, torch.eye(2)[None])
+    shares = VotingRegions(2, 2, 0).evidence(regions, mask, torch.eye(2)[None])
     torch.testing.assert_close(shares, torch.tensor([[[0.75, 0, 0.25, 0], [0, 1, 0, 0]]]))
 
 

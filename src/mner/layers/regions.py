@@ -32,19 +32,3 @@ class Regions(nn.Module):
         """(posts, regions, width) with one more region in front, which is real only where no other is."""
         null = self.null.expand(regions.shape[0], 1, -1)
         return torch.cat([null, regions], 1), torch.cat([mask.sum(1, keepdim=True) == 0, mask], 1)
-
-
-class LinearRegions(nn.Module):
-    """Regions whose mean is a linear function of the crop's mean features, which are what its encoder was trained on.
-
-    So a crop is scaled as a whole. Normalising each region would make the background as loud as the subject.
-    """
-
-    def __init__(self, channels: int, width: int, dropout: float) -> None:
-        super().__init__()
-        self.dropout, self.project = nn.Dropout(dropout), nn.Linear(channels, width)
-
-    def forward(self, features: Tensor, order: Tensor) -> Tensor:
-        mean = features.mean(1, keepdim=True)
-        scale = (mean.square().mean(-1, keepdim=True) + 1e-12).rsqrt()
-        return self.project(features * self.dropout(scale.expand_as(mean)))

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from mner.config import Config
-from mner.layers.correction import Vote, label_shares, retype
+from mner.layers.correction import label_shares, retype
 from mner.layers.image_encoder import ImageEncoder
-from mner.layers.regions import LinearRegions
 from mner.layers.relevance import Relevance, weighted_mean
 from mner.layers.text_encoder import TextEncoder
+from mner.layers.vote import Trust, VotingRegions, label_counts
 from mner.models.base import Crops, Tensors, Text
 from mner.models.text import TextModel
 
@@ -21,14 +21,16 @@ class GuardedModel(TextModel):
     """No gradient flows from the picture's layers to the text's, so pictures cannot make the text tagger worse."""
 
     image_weight: Tensor
+    regions: VotingRegions
 
     def __init__(self, config: Config, text_encoder: TextEncoder, image_encoder: ImageEncoder, tags: int) -> None:
         super().__init__(config, text_encoder, image_encoder, tags)
         own, labels = config.guarded, tags // 2
-        self.project = nn.Sequential(nn.Linear(text_encoder.width, own.width), nn.LayerNorm(own.width))
-        self.regions = LinearRegions(image_encoder.shape[1], own.width, own.dropout)
-        self.vote = Vote(own.width, labels)
-        self.relevance = Relevance(own.width, labels, own.relevance_rank, own.dropout)
+        width = labels + own.width
+        self.project = nn.Sequential(nn.Linear(text_encoder.width, width), nn.LayerNorm(width))
+        self.regions = VotingRegions(image_encoder.shape[1], labels, own.width)
+        self.trust = Trust(width, own.dropout)
+        self.relevance = Relevance(width, labels, own.relevance_rank, own.dropout)
         self.register_buffer("image_weight", torch.zeros(()))  # chosen on the validation posts
 
     def keep(self, words: Tensor) -> Tensors:
@@ -39,18 +41,21 @@ class GuardedModel(TextModel):
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """The picture's votes, and the two vectors that its relevance comes from."""
         picture, labels = weighted_mean(regions, region_mask.float()), label_shares(read["emissions"].detach())
-        votes = self.vote(picture)
+        votes = self.regions.votes(picture)
         return votes, self.relevance(read["states"], labels, word_mask, picture.detach(), votes.detach().softmax(-1))
+
+    def _trusted(self, read: Tensors, word_mask: Tensor, votes: Tensor) -> Tensor:
+        return self.trust(read["states"], word_mask) * (_SHARPNESS * votes.detach()).softmax(-1)
 
     def fuse(self, read: Tensors, word_mask: Tensor, regions: Tensor, region_mask: Tensor) -> Tensors:
         votes, vectors = self._judge(read, word_mask, regions, region_mask)
         relevance = (self.relevance.log_odds(*vectors).sigmoid() * (region_mask.sum(1) > 0))[:, None]
-        shifts = self.image_weight * relevance * (_SHARPNESS * votes).softmax(-1)
+        shifts = self.image_weight * relevance * self._trusted(read, word_mask, votes)
         emissions = retype(read["emissions"], shifts[:, None])
         return {
             "emissions": emissions,
             "relevance": relevance.expand_as(word_mask),
-            "attention": self.vote.evidence(regions, region_mask, label_shares(emissions)),
+            "attention": self.regions.evidence(regions, region_mask, label_shares(emissions)),
         }
 
     def losses(self, text: Text, read: Tensors, crops: Crops | None, tags: Tensor) -> Tensors:
@@ -58,7 +63,9 @@ class GuardedModel(TextModel):
         if crops is not None:
             pictured = crops.mask[:, :1]
             votes, vectors = self._judge(read, text.word_mask, *self.post_regions(crops, read["states"]))
-            losses["vote"] = self.vote.loss(votes, tags, text.word_mask & pictured)
+            counts = label_counts(tags, text.word_mask & pictured, votes.shape[1])
+            losses["vote"] = self.regions.loss(votes, counts)
+            losses["trust"] = self.trust.loss(self._trusted(read, text.word_mask, votes), counts)
             losses["relevance"] = self.relevance.loss(*vectors, torch.where(pictured, crops.slots[:, :1], -1)[:, 0])
         return losses
 

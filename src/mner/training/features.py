@@ -1,7 +1,7 @@
 """Where training gets its pictures' features."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO
 
@@ -19,6 +19,8 @@ from mner.models.base import Crops, TrainableModel
 from mner.post import Post
 from mner.runtime.seeing import Seen, in_batches
 from mner.threads import ordered_map
+
+_SAMPLE_CROPS = 1000
 
 
 class Features(ABC):
@@ -40,6 +42,13 @@ class Features(ABC):
             return None
         arrays = [np.array([self.table.crops[number].order for number in places]), *pad(slots)]
         return Crops(self._features(list(places)), *(torch.from_numpy(array).to(self._device) for array in arrays))
+
+    @torch.no_grad()
+    def sample(self, posts: Sequence[Post]) -> Iterator[Tensor]:
+        """Batches of the features of some of the posts' crops, spread evenly over them."""
+        numbers = list(dict.fromkeys(number for post in posts for number in self.table.of(post).crops))
+        for batch in in_batches(numbers[:: 1 + len(numbers) // _SAMPLE_CROPS], self._batch):
+            yield self._features(batch)
 
     @torch.inference_mode()
     def see(self, model: TrainableModel, posts: Sequence[Post]) -> list[Seen]:

@@ -15,7 +15,7 @@ from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
 from mner.swapping import swap_images
 
-_IMAGE_WEIGHTS = (0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 23)
+_IMAGE_WEIGHTS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 16, 23)
 _CHUNK = 256
 
 
@@ -34,13 +34,13 @@ def _tag_each_way(
 
 
 def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]) -> list[Result]:
-    """Set the weight that gains the most entities, less one standard error, and return its results.
+    """Set the weight that gains the most entities, less two standard errors, and return its results.
 
     So pictures that fix no more than chance would get no weight. Of equally good weights, the middle one is taken.
     """
     ways = _tag_each_way(tagger, [posts] * len(_IMAGE_WEIGHTS), lambda way: set_weight(_IMAGE_WEIGHTS[way]))
     right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
-    gains = [(own - right[0]).sum() - math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
+    gains = [(own - right[0]).sum() - 2 * math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
     best = [way for way, gain in enumerate(gains) if gain == max(gains) > 0] or [0]
     set_weight(_IMAGE_WEIGHTS[chosen := best[(len(best) - 1) // 2]])
     return ways[chosen]

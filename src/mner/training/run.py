@@ -106,6 +106,8 @@ class Run:
         ):
             features = self.features(scratch)
             images, see = (features.table, partial(features.see, model)) if features else (None, None)
+            if features and isinstance(model, GuardedModel):
+                model.regions.centre_on(features.sample(data.train))
             examples = make_examples(data.train, self.manifest, self.piecer, images, self.teacher)
             tagger = Tagger(Parts(self.backend, data.labels, self.manifest.split_rule, self.piecer, see))
             valid = [self._as_read(post) for post in data.valid]

@@ -1,0 +1,96 @@
+"""The picture's vote on the labels of its post's entities, and how far a text should trust it."""
+
+from collections.abc import Iterable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mner.layers.clues import categories_of
+from mner.layers.relevance import weighted_mean
+
+_SCALE = 4  # at which votes are about as large as log odds
+
+
+def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
+    """How many of each post's words are in an entity of each label, as (posts, labels)."""
+    return F.one_hot(categories_of(tags) * mask, labels + 1)[..., 1:].sum(1)
+
+
+def _scaled(features: Tensor) -> Tensor:
+    """Each crop as a whole. Normalising each region would make the background as loud as the subject."""
+    return features * (features.mean(1, keepdim=True).square().mean(-1, keepdim=True) + 1e-12).rsqrt()
+
+
+class VotingRegions(nn.Module):
+    """Each region's scores for the labels, then a fixed random sketch of it. A picture is the mean of its regions.
+
+    So a vote is a linear function of the crop's mean features, which are what its encoder was trained on. It learns to
+    name the label by itself. Trained on what the text gets wrong, it would learn little, because the text soon gets
+    every training post right.
+    """
+
+    centre: Tensor
+    sketch: Tensor
+
+    def __init__(self, channels: int, labels: int, sketch: int) -> None:
+        super().__init__()
+        self.labels, self.score = labels, nn.Parameter(torch.zeros(channels, labels))
+        self.register_buffer("centre", torch.zeros(channels))
+        self.register_buffer("sketch", torch.randn(channels, sketch) / channels**0.5)
+
+    def centre_on(self, batches: Iterable[Tensor]) -> None:
+        """What all pictures share would otherwise drown what tells them apart."""
+        if means := [_scaled(features).mean(1) for features in batches]:
+            self.centre.copy_(torch.cat(means).mean(0))
+
+    def forward(self, features: Tensor, order: Tensor) -> Tensor:
+        centred = _scaled(features) - self.centre
+        return torch.cat([centred @ self.score, centred @ self.sketch], -1)
+
+    def votes(self, regions: Tensor) -> Tensor:
+        return regions[..., : self.labels].float()
+
+    def evidence(self, regions: Tensor, region_mask: Tensor, labels: Tensor) -> Tensor:
+        """Each region's share of the vote for a word's label, as (posts, words, regions).
+
+        labels: (posts, words, labels) probabilities.
+        """
+        scores = self.votes(regions)
+        support = labels @ (scores - scores.mean(-1, keepdim=True)).mT
+        support = (support.relu() + 1e-6) * region_mask[:, None]
+        return support / support.sum(-1, keepdim=True).clamp(min=1e-12)
+
+    @staticmethod
+    def loss(votes: Tensor, counts: Tensor) -> Tensor:
+        """Each vote learns how far its label's share of the post's entity words is above the batch's.
+
+        The error is squared, because cross-entropy bends to fit the pictures that do not go with their posts.
+        """
+        words = counts.sum(1, keepdim=True)
+        above = counts / words.clamp(min=1) - counts.sum(0) / words.sum().clamp(min=1)
+        return ((votes / _SCALE - above).square() * words).sum() / words.sum().clamp(min=1)
+
+
+class Trust(nn.Module):
+    """The log odds that a picture's vote is worth beside a text like this one.
+
+    It is learned from how often the vote is right, and never sees the text's own answer. So it still holds where the
+    text has learned its training posts by heart, and is sure of new ones for no reason.
+    """
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.score = nn.Dropout(dropout), nn.Linear(width, 1)
+        nn.init.zeros_(self.score.weight)
+        nn.init.zeros_(self.score.bias)
+
+    def forward(self, words: Tensor, word_mask: Tensor) -> Tensor:
+        """(posts, words, width) to (posts, 1)."""
+        return self.score(self.dropout(weighted_mean(words, word_mask.float()))).float().clamp(max=3).exp()
+
+    @staticmethod
+    def loss(trusted_votes: Tensor, counts: Tensor) -> Tensor:
+        """Over entity words. How common each label is gets added here, so that it earns no trust."""
+        log_shares = (trusted_votes + (counts.sum(0) + 1).log()).log_softmax(-1)
+        return -(log_shares * counts).sum() / counts.sum().clamp(min=1)
