@@ -1,8 +1,9 @@
 """What validation posts decide besides the epoch: the picture's weight, whether it helped, and the calibration."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,22 +16,19 @@ from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
 from mner.swapping import swap_images
 
-_IMAGE_WEIGHTS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 16, 23)
+_IMAGE_WEIGHTS = (0, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16)
 _CHUNK = 256
 
 
-def _tag_each_way(
-    tagger: Tagger, ways: Sequence[Sequence[Post]], before: Callable[[int], object] = int
-) -> list[list[Result]]:
-    """The same texts with different pictures or weights. Each text is read once."""
-    results: list[list[Result]] = [[] for _ in ways]
-    chunks: Iterator[tuple[list[Post], ...]] = zip(*(in_batches(posts, _CHUNK) for posts in ways), strict=True)
-    for chunk in chunks:
-        readings = tagger.read(chunk[0])
-        for way, posts in enumerate(chunk):
-            before(way)
-            results[way] += tagger.tag_posts(posts, readings=readings)
-    return results
+def _tag_at_each_weight(tagger: Tagger, posts: list[Post], set_weight: Callable[[float], object]) -> list[list[Result]]:
+    """Each text and each picture is read once."""
+    assert tagger.parts.see is not None
+    readings, seen = tagger.read(posts), tagger.parts.see(posts)
+    remembering, ways = Tagger(tagger.parts._replace(see=lambda _: seen)), []
+    for weight in _IMAGE_WEIGHTS:
+        set_weight(weight)
+        ways.append(remembering.tag_posts(posts, readings=readings))
+    return ways
 
 
 def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]) -> list[Result]:
@@ -38,7 +36,8 @@ def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Calla
 
     So pictures that fix no more than chance would get no weight. Of equally good weights, the middle one is taken.
     """
-    ways = _tag_each_way(tagger, [posts] * len(_IMAGE_WEIGHTS), lambda way: set_weight(_IMAGE_WEIGHTS[way]))
+    chunks = [_tag_at_each_weight(tagger, chunk, set_weight) for chunk in in_batches(posts, _CHUNK)]
+    ways = [list(chain.from_iterable(way)) for way in zip(*chunks, strict=True)]
     right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
     gains = [(own - right[0]).sum() - 2 * math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
     best = [way for way, gain in enumerate(gains) if gain == max(gains) > 0] or [0]
@@ -53,7 +52,12 @@ def with_and_without_pictures(tagger: Tagger, posts: Sequence[Post]) -> dict[str
         "without": [replace(post, images=()) for post in posts],
         "swapped": swap_images(posts, 1.0, seed=0),
     }
-    return dict(zip(ways, _tag_each_way(tagger, list(ways.values())), strict=True))
+    results: dict[str, list[Result]] = {name: [] for name in ways}
+    for start in range(0, len(posts), _CHUNK):
+        readings = tagger.read(posts[start : start + _CHUNK])
+        for name, own in ways.items():
+            results[name] += tagger.tag_posts(own[start : start + _CHUNK], readings=readings)
+    return results
 
 
 def fit_calibration(results: Sequence[Result]) -> Calibration:
