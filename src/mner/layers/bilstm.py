@@ -1,5 +1,7 @@
 """A BiLSTM whose backward half never reads padding (eq. 2-4)."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +21,7 @@ class BiLstm(nn.Module):
         places = torch.arange(mask.shape[1], device=mask.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
         # Autocast would run these in fp16 on a GPU, where gradients underflow without loss scaling.
-        with torch.autocast(words.device.type, enabled=False):
+        with nullcontext() if words.is_cpu else torch.autocast(words.device.type, enabled=False):
             words = words.float()
             back = pick(self.back(pick(words, mirror))[0], mirror)
             return torch.cat([self.ahead(words)[0], back], -1)

@@ -12,7 +12,5 @@ class CrossAttention(Heads):
 
     def forward(self, words: Tensor, regions: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
         """What each word sees, shaped like `words`, and its (posts, words, regions) weights, averaged over heads."""
-        query, key, value = self.split(words, regions)
-        scores = (query @ key.mT).float() / query.shape[-1] ** 0.5
-        weights = scores.masked_fill(~region_mask[:, None, None], -1e9).softmax(-1)
+        weights, value = self.weigh(words, regions, region_mask)
         return self.join(self.dropout(weights) @ value), weights.mean(1)

@@ -1,6 +1,5 @@
 """A post-norm Transformer encoder that can skip the outputs that nobody reads."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mner.layers.heads import Heads
@@ -17,9 +16,8 @@ class TransformerLayer(Heads):
     def forward(self, states: Tensor, mask: Tensor, keep: int) -> Tensor:
         """(posts, length, width) to the new states of the first `keep` places."""
         kept = states[:, :keep]
-        query, key, value = self.split(kept, states)
-        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
-        kept = self.attention_norm(kept + self.dropout(self.join(attended)))
+        weights, value = self.weigh(kept, states, mask)
+        kept = self.attention_norm(kept + self.dropout(self.join(weights @ value)))
         return self.feed_forward_norm(kept + self.dropout(self.feed_forward(kept)))
 
 

@@ -1,6 +1,7 @@
 """Which device to run on, and in what precision."""
 
 import ctypes
+import mmap
 import os
 import platform
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ import torch
 import torch.utils.deterministic
 
 from mner.errors import InputError
+
+_HEAP_ROOM = ctypes.c_size_t(6 << 30)
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -38,7 +41,11 @@ def reusing_memory() -> Iterator[None]:
         return
     libc, trim_above, map_above, most_maps = ctypes.CDLL(None), -1, -3, -4
     libc.mallopt(most_maps, 0)
-    libc.mallopt(trim_above, 2**31 - 1)
+    libc.mallopt(trim_above, -1)
+    libc.valloc.restype = ctypes.c_void_p
+    if room := ctypes.c_void_p(libc.valloc(_HEAP_ROOM)):  # addresses only, so that the heap grows in huge pages
+        libc.madvise(room, _HEAP_ROOM, mmap.MADV_HUGEPAGE)
+        libc.free(room)
     try:
         yield
     finally:  # the values that glibc settles on by itself
