@@ -3,9 +3,13 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+
+from mner.errors import InputError
+
+LOCK = "lock"
 
 
 @contextmanager
@@ -51,3 +55,17 @@ def _swap_folders(draft: Path, target: Path) -> None:
 def partial_folder(out: Path) -> Path:
     """Where the unfinished work for `out` waits."""
     return out.with_name(f"{out.name}.partial")
+
+
+def claim_partial_folder(out: Path, is_ours: Callable[[Path], bool]) -> AbstractContextManager[object]:
+    """Make and lock that folder, unless it holds other people's files. Leaving the returned block unlocks it."""
+    from filelock import FileLock, Timeout
+
+    folder = partial_folder(out)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not all(path.name == LOCK or is_ours(path) for path in folder.iterdir()):
+        raise InputError(f"{folder}: unfinished work goes here, but it holds other files. Choose another name.")
+    try:
+        return FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{out}: another run is writing it. Wait, or choose another name.") from None

@@ -19,6 +19,7 @@ from mner.formats.options import ReadOptions
 from mner.training import checkpoint
 from mner.training.data import load_data
 from mner.training.loop import Trainer
+from mner.training.workspace import workspace
 
 SHORT = {"train.epochs": 3, "train.checkpoint_minutes": 0}
 
@@ -184,3 +185,15 @@ def test_a_student_learns_from_the_teachers_scores_and_its_unlabelled_posts(expo
     assert losses[-1] < losses[0] / 3
     with pytest.raises(mner.InputError, match="the teacher"):
         mner.distill(tmp_path / "model", few, tmp_path / "model", valid=few, overwrite=True)
+
+
+def test_a_folder_that_another_run_holds_or_that_has_other_files_is_left_alone(train, tmp_path):
+    with workspace(tmp_path / "model", False, False) as folder:
+        with pytest.raises(mner.InputError, match="another run"):
+            train(tmp_path / "model", overwrite=True)
+        assert folder.exists()
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(mner.InputError, match="other files"):
+        train(tmp_path / "model", overwrite=True)
+    assert (folder / "notes.txt").read_text() == "mine"

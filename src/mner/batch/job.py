@@ -14,7 +14,7 @@ from typing import Any
 from mner.batch.parts import input_files, split
 from mner.batch.worker import part_paths
 from mner.errors import InputError, require
-from mner.files import partial_folder, replacing
+from mner.files import claim_partial_folder, partial_folder, replacing
 from mner.formats.options import ReadOptions
 from mner.formats.parquet import write_parquet
 from mner.formats.reading import read_rows
@@ -25,7 +25,7 @@ from mner.tagging import peeked
 
 log = logging.getLogger("mner")
 
-_JOB, _LOCK = "job.json", "lock"
+_JOB = "job.json"
 
 
 def tag_batch(
@@ -90,27 +90,19 @@ def _absolute(path: str | os.PathLike[str] | None) -> str | None:
 
 @contextmanager
 def _work_folder(target: Path, identity: str, overwrite: bool) -> Iterator[Path]:
-    from filelock import FileLock, Timeout
-
     folder = partial_folder(target)
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(not (path.name in (_JOB, _LOCK) or path.name.startswith(("part-", "."))) for path in folder.iterdir()):
-        raise InputError(f"{folder}: the job works in this folder, but it holds other files. Choose another name.")
-    try:
-        with FileLock(folder / _LOCK, blocking=False):
-            if not (folder / _JOB).exists() or json.loads((folder / _JOB).read_bytes())["identity"] != identity:
-                if (finished := list(folder.glob("part-*"))) and not overwrite:
-                    raise InputError(
-                        f"{folder}: these parts are from another input, model or options. Repeat the first command, "
-                        "or pass --overwrite to start again."
-                    )
-                for path in finished:
-                    path.unlink()
-                with replacing(folder / _JOB) as draft:
-                    draft.write_text(json.dumps({"identity": identity}))
-            yield folder
-    except Timeout:
-        raise InputError(f"{target}: another job is writing it. Wait, or choose another name.") from None
+    with claim_partial_folder(target, lambda path: path.name == _JOB or path.name.startswith(("part-", "."))):
+        if not (folder / _JOB).exists() or json.loads((folder / _JOB).read_bytes())["identity"] != identity:
+            if (finished := list(folder.glob("part-*"))) and not overwrite:
+                raise InputError(
+                    f"{folder}: these parts are from another input, model or options. Repeat the first command, "
+                    "or pass --overwrite to start again."
+                )
+            for path in finished:
+                path.unlink()
+            with replacing(folder / _JOB) as draft:
+                draft.write_text(json.dumps({"identity": identity}))
+        yield folder
     shutil.rmtree(folder, ignore_errors=True)
 
 
