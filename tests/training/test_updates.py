@@ -18,7 +18,7 @@ def test_each_post_is_pushed_up_its_own_gradient_by_the_given_size():
     real = pieces > 0
     slopes = torch.randn(3, 3, 4) * real[..., None] * torch.tensor([1, 100, 0])[:, None, None]
     clean = embeddings(pieces)
-    with pushed(embeddings, real, 0.2, lambda: (embeddings(pieces) * slopes).sum()):
+    with pushed(embeddings, 0.2, lambda: (embeddings(pieces) * slopes).sum()):
         moved = embeddings(pieces)
     for post in (0, 1):
         length = 0.2 * clean[post, real[post]].norm(dim=1).mean()

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 
 @contextmanager
-def pushed(embeddings: nn.Module, real: Tensor, size: float, loss: Callable[[], Tensor]) -> Iterator[None]:
+def pushed(embeddings: nn.Module, size: float, loss: Callable[[], Tensor]) -> Iterator[None]:
     """Within the block, `embeddings` gives each post's vectors moved up the gradient of `loss`.
 
-    `real` is the (posts, pieces) mask. A post's whole push is `size` times as long as its mean vector is.
+    A post's whole push is `size` times as long as its mean vector is.
     """
     if not size:
         yield
@@ -24,7 +24,8 @@ def pushed(embeddings: nn.Module, real: Tensor, size: float, loss: Callable[[], 
 
     with embeddings.register_forward_hook(watch):
         [slope] = torch.autograd.grad(loss(), seen)
-    length = (seen[0].detach().norm(dim=-1) * real).sum(1) / real.sum(1)
+    real = slope.any(-1)  # padding has no gradient
+    length = (seen[0].detach().norm(dim=-1) * real).sum(1) / real.sum(1).clamp(min=1)
     push = slope * (size * length / slope.norm(dim=(1, 2)).clamp(min=1e-12))[:, None, None]
     with embeddings.register_forward_hook(lambda _, __, vectors: vectors + push):
         yield

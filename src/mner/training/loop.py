@@ -73,7 +73,7 @@ class Trainer:
                 return torch.stack([*model.losses(text, model.read(text), None, tags).values()]).sum()
 
         embeddings = model.text_encoder.model.get_input_embeddings()
-        with pushed(embeddings, text.piece_mask, self.config.train.adversarial, without_pictures), self._precision():
+        with pushed(embeddings, self.config.train.adversarial, without_pictures), self._precision():
             read = model.read(text)
             crops = self._features.crops([example.crops for example in examples]) if self._features else None
             losses = model.losses(text, read, crops, tags)
