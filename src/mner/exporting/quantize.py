@@ -38,7 +38,7 @@ def _products(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, onnx.Ten
 
 
 def measure_loudness(path: Path, samples: Iterable[Arrays]) -> dict[str, Floats]:
-    """For each input of a product, how far each channel's peak on `samples` stands above the median channel's."""
+    """For each input of a product, how far each channel's root mean square on `samples` is above the median."""
     model = onnx.load(path, load_external_data=False)
     sources = list(dict.fromkeys(node.input[0] for node, weight in _products(model.graph) if weight is not None))
     model.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in sources)
@@ -46,14 +46,12 @@ def measure_loudness(path: Path, samples: Iterable[Arrays]) -> dict[str, Floats]
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, usable_cores()
     session = onnxruntime.InferenceSession(probe, options, providers=["CPUExecutionProvider"])
-    peaks: dict[str, Floats] = {}
+    squares: dict[str, Floats] = {}
     for sample in samples if sources else ():
         inputs = {argument.name: sample[argument.name] for argument in session.get_inputs()}
         for name, values in zip(sources, session.run(sources, inputs), strict=True):
-            peaks[name] = np.maximum(
-                peaks.get(name, 1e-6), np.abs(values).reshape(-1, values.shape[-1]).max(0, initial=0)
-            )
-    return {name: np.maximum(peak / np.median(peak), 1) for name, peak in peaks.items()}
+            squares[name] = squares.get(name, 1e-12) + np.square(values).reshape(-1, values.shape[-1]).sum(0)
+    return {name: np.sqrt(np.maximum(own / np.median(own), 1)) for name, own in squares.items()}
 
 
 def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], spare_narrowing: bool = False) -> None:
