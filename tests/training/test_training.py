@@ -174,7 +174,7 @@ def test_a_bad_setting_is_named(arguments, message, cli, data, tmp_path):
 
 def test_a_student_learns_from_the_teachers_scores_and_its_unlabelled_posts(exported, encoders, data, tmp_path):
     posts = list(mner.read(data, split="train"))
-    few = [post for post in posts if post.entities[0].text == "Ada"]
+    few = [post for post in posts if post.entities[0].text in ("Ada", "Cy")]
     unlabelled = [replace(post, entities=None) for post in posts]
     settings = tiny.settings(encoders, "fast")
     student = mner.distill(
