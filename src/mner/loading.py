@@ -7,6 +7,7 @@ from tokenizers import Tokenizer
 
 from mner.config import preset_config
 from mner.errors import InputError, require
+from mner.files import partial_folder
 from mner.folder import MANIFEST, TOKENIZER, Manifest, could_be_hub_name, read_manifest
 from mner.runtime.backend import Backend
 from mner.runtime.seeing import seeing
@@ -69,7 +70,7 @@ def locate(model: str | os.PathLike[str]) -> Path | str:
         return str(folder)
     if folder.exists():
         raise InputError(f"{folder}: not a model folder, as it has no {MANIFEST}. Give the --out of mner train.")
-    if folder.with_name(f"{folder.name}.partial").is_dir():
+    if partial_folder(folder).is_dir():
         raise InputError(f"{folder}: its training has not finished. Repeat the mner train command with --resume.")
     if not (isinstance(model, str) and "/" in model and could_be_hub_name(model)):
         raise InputError(f"{folder}: no such model folder. Check the path, or give a hub name such as {DEFAULT_MODEL}.")

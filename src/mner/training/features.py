@@ -46,18 +46,21 @@ class Features(ABC):
     @torch.no_grad()
     def sample(self, posts: Sequence[Post]) -> Iterator[Tensor]:
         """Batches of the features of some of the posts' crops, spread evenly over them."""
-        numbers = list(dict.fromkeys(number for post in posts for number in self.table.of(post).crops))
+        numbers = self._numbers(posts)
         for batch in in_batches(numbers[:: 1 + len(numbers) // _SAMPLE_CROPS], self._batch):
             yield self._features(batch)
 
     @torch.inference_mode()
     def see(self, model: TrainableModel, posts: Sequence[Post]) -> list[Seen]:
         regions: dict[int, Floats] = {}
-        numbers = dict.fromkeys(number for post in posts for number in self.table.of(post).crops)
-        for batch in in_batches(numbers, self._batch):
+        for batch in in_batches(self._numbers(posts), self._batch):
             if crops := self.crops([batch]):
                 regions.update(zip(batch, model.regions(crops.features, crops.order).cpu().numpy(), strict=True))
         return [Seen.of(post, self.table, regions.__getitem__) for post in posts]
+
+    def _numbers(self, posts: Sequence[Post]) -> list[int]:
+        """The posts' crops, each once."""
+        return list(dict.fromkeys(number for post in posts for number in self.table.of(post).crops))
 
     def _encode(self, pixels: Iterable[Pixels]) -> Tensor:
         return self._encoder(torch.from_numpy(np.stack(list(pixels))).to(self._device))
