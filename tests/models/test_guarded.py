@@ -32,12 +32,12 @@ def test_the_votes_loss_matches_a_plain_loop():
     torch.testing.assert_close(VotingRegions.loss(votes, label_counts(tags, mask, 2)), expected)
 
 
-def test_a_pictures_vote_does_not_depend_on_its_brightness_and_the_average_picture_has_none():
+def test_a_pictures_vote_does_not_depend_on_its_features_scale_and_the_average_picture_has_none():
     regions, features = VotingRegions(6, 2, 3), torch.rand(5, 4, 6)
     regions.score.data = torch.randn(6, 2)
     regions.centre_on([features[:2], features[2:]])
-    votes, brighter = (regions.votes(regions(own, None)).mean(1) for own in (features, 7 * features))
-    torch.testing.assert_close(votes, brighter)
+    votes, louder = (regions.votes(regions(own, None)).mean(1) for own in (features, 7 * features))
+    torch.testing.assert_close(votes, louder)
     assert votes.mean(0).abs().max() < 1e-5 < votes.abs().min()
 
 

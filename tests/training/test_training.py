@@ -174,11 +174,11 @@ def test_a_bad_setting_is_named(arguments, message, cli, data, tmp_path):
 
 def test_a_student_learns_from_the_teachers_scores_and_its_unlabelled_posts(exported, encoders, data, tmp_path):
     posts = list(mner.read(data, split="train"))
-    few = [post for post in posts if post.entities[0].text in ("Ada", "Cy")]
+    few = [post for post in posts if post.entities[0].text == "Ada"]
     unlabelled = [replace(post, entities=None) for post in posts]
     settings = tiny.settings(encoders, "fast")
     student = mner.distill(
-        exported("cua"), few, tmp_path / "model", valid=few, unlabelled=unlabelled, settings=settings
+        exported("cua"), few, tmp_path / "model", valid=few * 2, unlabelled=unlabelled, settings=settings
     )
     assert mner.evaluate(student, data).strict.f1 == 1
     losses = [json.loads(line)["teacher_loss"] for line in (tmp_path / "model/metrics.jsonl").read_text().splitlines()]
