@@ -120,6 +120,14 @@ def test_context_comes_from_its_own_file(tmp_path):
     assert [post.context for post in posts] == ["a cat", None]
 
 
+def test_a_context_file_that_fits_no_post_says_which_posts(tmp_path, caplog):
+    path = tiny.write_lines(tmp_path / "captions.jsonl", [{"id": "7", "context": "a cat"}])
+    for number in (7, 8):
+        list(mner.read(tiny.write_lines(tmp_path / f"{number}.jsonl", [{"id": number, "text": "a"}]), context=path))
+    [warning] = caplog.messages
+    assert "captions.jsonl has no id" in warning and "8.jsonl:1" in warning
+
+
 def test_splits_are_found_by_name_and_never_guessed_between(tmp_path):
     for name in ("Train.txt", "wnut.dev.txt", "test_a.txt", "README.md"):
         (tmp_path / name).write_text(name)

@@ -94,12 +94,15 @@ class PostMaker:
         return posts if self._options.context is None else self._matched(posts)
 
     def _matched(self, posts: Iterable[Post | BadRow]) -> Iterator[Post | BadRow]:
-        matched = False
+        matched, last = False, None
         for post in posts:
-            matched = matched or str(post.id) in self._contexts
+            if isinstance(post, Post):
+                matched, last = matched or str(post.id) in self._contexts, post
             yield post
-        if not matched:
-            log.warning(f"{self._options.context}: none of its ids is a post's, so no context was attached.")
+        if last and not matched:
+            log.warning(
+                f"{self._options.context} has no id of the posts that end at {last.where}, so it gives them no context."
+            )
 
 
 def _post(row: Row, options: ReadOptions, finder: ImageFinder, contexts: dict[str, str]) -> Post | BadRow:
