@@ -141,7 +141,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"}
     | {"train.text_lr": 1.6e-4},
     "base": _GUARDED | {"train.text_lr": 1e-4},
-    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5},
+    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5, "train.epochs": 4},
     "cua": {},
     "mfd": {
         "model": "mfd",
