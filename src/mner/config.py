@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -85,7 +85,7 @@ class TrainConfig(Section):
     patience: int = Field(default=5, ge=1)
     batch_size: int = Field(default=12, ge=1)
     accumulation: int = Field(default=2, ge=1)
-    text_lr: float = Field(default=2e-5, ge=0)
+    text_lr: Annotated[float, Field(ge=0)] | Literal["auto"] = 2e-5
     lowest_layer_share: float = Field(default=1.0, gt=0, le=1)
     image_lr: float = Field(default=1e-5, ge=0)
     head_lr: float = Field(default=5e-4, ge=0)
@@ -124,7 +124,7 @@ class Config(Section):
             return Config.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"setting {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+            raise InputError(f"setting {'.'.join(map(str, first['loc'][:2]))}: {first['msg']}.") from None
 
 
 _TUNED = {"epochs": 8, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 1e-3}
@@ -132,15 +132,15 @@ _GUARDED = {
     "model": "guarded",
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
-    "train": _TUNED | {"epochs": 6, "batch_size": 24, "min_steps": 250, "lowest_layer_share": 0.25, "adversarial": 0.1},
+    "train": _TUNED
+    | {"epochs": 6, "batch_size": 24, "min_steps": 250}
+    | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1},
 }
 
 DEFAULT_PRESET = "base"
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": _GUARDED
-    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"}
-    | {"train.text_lr": 1.6e-4},
-    "base": _GUARDED | {"train.text_lr": 1e-4},
+    "fast": _GUARDED | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"},
+    "base": _GUARDED,
     "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5, "train.epochs": 4},
     "cua": {},
     "mfd": {

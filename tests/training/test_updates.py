@@ -5,7 +5,7 @@ import torch
 import transformers
 from torch import nn
 
-from mner.config import Config, TrainConfig
+from mner.config import Config, TrainConfig, preset_config
 from mner.layers.text_encoder import TextEncoder
 from mner.models.text import TextModel
 from mner.training.adversary import pushed
@@ -40,3 +40,22 @@ def test_rates_fall_evenly_from_the_last_layer_to_the_embeddings(kind):
         for name, weight in model.named_parameters():
             parts = {"embeddings": 1, "layer.0": 2, "layer.1": 4, "layer.2": 8, "emit": 100, "crf": 100}
             assert [rates[weight]] == pytest.approx([rate for part, rate in parts.items() if part in name])
+
+
+@pytest.mark.parametrize(
+    ("preset", "layers", "width", "rate"),
+    [
+        ("base", 12, 768, 1e-4),
+        ("fast", 6, 768, 1.6e-4),
+        ("base", 12, 384, 2.5e-4),
+        ("base", 2, 96, 5e-4),
+        ("cua", 12, 384, 2e-5),
+    ],
+)
+def test_the_rate_fits_the_encoders_size_unless_it_is_given(preset, layers, width, rate):
+    with torch.device("meta"):
+        encoder = transformers.BertModel(transformers.BertConfig(num_hidden_layers=layers, hidden_size=width))
+    model = TextModel(Config(), TextEncoder(encoder), None, 3)
+    optimizer = make_optimizer(model, preset_config(preset).train)
+    rates = {weight: group["lr"] for group in optimizer.param_groups for weight in group["params"]}
+    assert rates[encoder.encoder.layer[-1].output.dense.weight] == rate

@@ -11,6 +11,9 @@ from transformers import PreTrainedModel
 from mner.config import TrainConfig
 from mner.models.base import TrainableModel
 
+_BASE_RATE, _BASE_SIZE = 1e-4, 12 * 768**2  # roberta-base's
+_HIGHEST_RATE = 5e-4
+
 
 class _SeenRows(nn.Module):
     slots: Tensor
@@ -58,9 +61,17 @@ def _heights(encoder: PreTrainedModel) -> dict[nn.Parameter, float]:
     return heights | {weight: at / len(layers) for at, layer in enumerate(layers, 1) for weight in layer.parameters()}
 
 
+def text_rate(config: TrainConfig, encoder: PreTrainedModel) -> float:
+    """The peak rate of the encoder's last layer. With `auto`, a smaller encoder learns faster."""
+    if config.text_lr != "auto":
+        return config.text_lr
+    size = encoder.config.num_hidden_layers * encoder.config.hidden_size**2
+    return min(_HIGHEST_RATE, float(f"{_BASE_RATE * (_BASE_SIZE / size) ** (2 / 3):.2g}"))
+
+
 def make_optimizer(model: TrainableModel, config: TrainConfig) -> torch.optim.AdamW:
     """Biases, norms and the encoders' embeddings are not decayed."""
-    rates = {"text_encoder": config.text_lr, "image_encoder": config.image_lr}
+    rates = {"text_encoder": text_rate(config, model.text_encoder.model), "image_encoder": config.image_lr}
     heights = _heights(model.text_encoder.model)
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():

@@ -40,7 +40,7 @@ from mner.training.data import TrainingData, check_images_read
 from mner.training.examples import make_examples
 from mner.training.features import Features, LiveFeatures, StoredFeatures
 from mner.training.loop import Trainer
-from mner.training.optimizer import only_seen_rows
+from mner.training.optimizer import only_seen_rows, text_rate
 from mner.training.review import choose_image_weight, fit_calibration, with_and_without_pictures
 from mner.training.team import Team
 
@@ -179,6 +179,7 @@ class Run:
             "valid_f1": progress.best["valid_f1"],
             "device": self.device.type,
             "precision": self.precision,
+            "text_lr": text_rate(self.config.train, self.model.text_encoder.model),
             **self.summary,
         }
         manifest = self.manifest.model_copy(update={"training": summary})
