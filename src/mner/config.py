@@ -93,6 +93,7 @@ class TrainConfig(Section):
     warmup: float = Field(default=0.1, ge=0, lt=1)
     clip: float = Field(default=1.0, gt=0)
     adversarial: float = Field(default=0.0, ge=0)
+    averaging: float = Field(default=0.0, ge=0, le=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     holdout: float = Field(default=0.1, gt=0, lt=1)
     orphans: Literal["keep", "drop"] = "keep"
@@ -134,7 +135,7 @@ _GUARDED = {
     "image": {"frozen": True, "dropout": 0},
     "train": _TUNED
     | {"epochs": 6, "batch_size": 24, "min_steps": 250}
-    | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1},
+    | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1, "averaging": 0.25},
 }
 
 DEFAULT_PRESET = "base"

@@ -21,7 +21,7 @@ from mner.training.data import load_data
 from mner.training.loop import Trainer
 from mner.training.workspace import workspace
 
-SHORT = {"train.epochs": 3, "train.checkpoint_minutes": 0}
+SHORT = {"train.epochs": 3, "train.checkpoint_minutes": 0, "train.averaging": 0.25}
 
 
 def weights(folder):
@@ -40,6 +40,25 @@ def test_the_seed_decides_the_model(train, whole, tmp_path):
     train(tmp_path / "same", "cua", SHORT)
     train(tmp_path / "other", "cua", SHORT, seed=1)
     assert weights(tmp_path / "same") == whole != weights(tmp_path / "other")
+
+
+def test_the_average_is_kept_and_does_not_steer_training(train, tmp_path, monkeypatch):
+    real, seen = Trainer.step, []
+
+    def watched(trainer, batches):
+        losses = real(trainer, batches)
+        seen.append(trainer.model.emit.weight.detach().clone())
+        return losses
+
+    monkeypatch.setattr(Trainer, "step", watched)
+    for name, span in ("plain", 0), ("averaged", 0.5):
+        train(tmp_path / name, "text", {"train.epochs": 3, "train.averaging": span})
+    plain, averaged = torch.stack(seen).chunk(2)
+    assert torch.equal(plain, averaged)
+    kept = averaged[: len(averaged) // 3 * read_manifest(tmp_path / "averaged").training["best_epoch"]]
+    shares = torch.arange(len(kept)).float()  # what moving 2/t of the way at update t comes to
+    expected = torch.tensordot(shares / shares.sum(), kept, 1)
+    torch.testing.assert_close(load_file(tmp_path / "averaged/head.safetensors")["emit.weight"], expected)
 
 
 @pytest.mark.parametrize(

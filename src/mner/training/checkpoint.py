@@ -53,11 +53,12 @@ class Checkpoints:
         self.folder, self._identity, self._optimizer = folder, dict(flatten(identity)), optimizer
         self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
-    def save(self, progress: Progress, is_best: bool = False) -> None:
-        """The state is replaced last, so it always names a best epoch that is on disk."""
-        tensors: dict[str, Tensor] = {name: weight.detach() for name, weight in self._weights.items()}
-        if is_best:
-            self._write(tensors, self._best_path(progress), {})
+    def save_best(self, progress: Progress) -> None:
+        """Call it before `save`, so that the state always names a best epoch that is on disk."""
+        self._write(dict(self._weights), self._best_path(progress), {})
+
+    def save(self, progress: Progress) -> None:
+        tensors: dict[str, Tensor] = dict(self._weights)
         for name, weight in self._weights.items():
             tensors |= {f"{name}:{key}": value for key, value in self._optimizer.state.get(weight, {}).items()}
         record = {"format_version": FORMAT_VERSION, "identity": self._identity, "progress": asdict(progress)}
@@ -104,4 +105,4 @@ class Checkpoints:
     @staticmethod
     def _write(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str]) -> None:
         with replacing(path) as draft:
-            save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, draft, metadata)
+            save_file({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, draft, metadata)

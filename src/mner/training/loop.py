@@ -17,6 +17,7 @@ from mner.models.base import Tensors, Text, TrainableModel
 from mner.progress import progress_bar
 from mner.scoring.scores import Scores
 from mner.training.adversary import pushed
+from mner.training.averaging import averaged, update_average
 from mner.training.checkpoint import Checkpoints, Progress
 from mner.training.examples import Example, epoch_batches
 from mner.training.features import Features
@@ -111,9 +112,12 @@ class Trainer:
                         checkpoints.save(progress)
                         saved = time.monotonic()
                 self.model.eval()
-                _close_epoch(progress, self._team.leaders(validate() if self._team.leads else None), per_epoch)
+                with averaged(self.optimizer):
+                    _close_epoch(progress, self._team.leaders(validate() if self._team.leads else None), per_epoch)
+                    if self._team.leads and progress.best["epoch"] == epoch:
+                        checkpoints.save_best(progress)
                 if self._team.leads:
-                    checkpoints.save(progress, is_best=progress.best["epoch"] == epoch)
+                    checkpoints.save(progress)
         if len(progress.history) < train.epochs:
             log.info(f"Stopped early: validation F1 has not risen for {train.patience} epochs.")
         if self._team.leads:
@@ -130,6 +134,7 @@ class Trainer:
         for name, loss in self.step(batches).items():
             progress.loss_sums[name] = progress.loss_sums.get(name, 0.0) + loss
         progress.step += 1
+        update_average(self.optimizer, progress.step, train.averaging)
         progress.seconds += time.monotonic() - started
 
 
