@@ -24,9 +24,8 @@ def blocks(opening, text=MANUAL):
 
 
 def commands(text):
-    return [
-        shlex.split(line)[1:] for block in blocks("sh", text) for line in block.splitlines() if line.startswith("mner ")
-    ]
+    lines = [line for block in blocks("sh", text) for line in block.replace("\\\n", "").splitlines()]
+    return [shlex.split(line)[1:] for line in lines if line.startswith("mner ")]
 
 
 @pytest.mark.parametrize(("name", "content"), blocks(r"\w+ (\S+)"))
