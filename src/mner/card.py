@@ -59,6 +59,8 @@ def model_card(manifest: Manifest) -> str:
     )
     if "valid_f1_images" in run:
         pictures += " " + effect_line(run["valid_f1_images"])
+    if config.knows_names:
+        pictures += "\nIt holds short hashes of the names in its training posts, against which a guess can be checked."
     return f"""---
 library_name: mner
 pipeline_tag: token-classification

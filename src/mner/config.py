@@ -77,6 +77,7 @@ class GuardedConfig(Section):
     width: int = Field(default=256, ge=2)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     relevance_rank: int = Field(default=16, ge=1)
+    known_names: float = Field(default=0.0, ge=0)
 
 
 class TrainConfig(Section):
@@ -110,6 +111,10 @@ class Config(Section):
     mfd: MfdConfig = MfdConfig()
     train: TrainConfig = TrainConfig()
 
+    @property
+    def knows_names(self) -> bool:
+        return self.model == "guarded" and self.guarded.known_names > 0
+
     def updated(self, settings: Mapping[str, Any]) -> "Config":
         """A copy with `settings` applied. Their keys may be dotted (`train.epochs`) or nested."""
         values = self.model_dump()
@@ -131,6 +136,7 @@ class Config(Section):
 _TUNED = {"epochs": 8, "batch_size": 16, "accumulation": 1, "text_lr": 5e-5, "head_lr": 1e-3}
 _GUARDED = {
     "model": "guarded",
+    "guarded.known_names": 1.5,
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
     "train": _TUNED

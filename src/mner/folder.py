@@ -15,6 +15,7 @@ from mner.text.words import SplitRule
 FORMAT_VERSION = 1
 MANIFEST = "mner.json"
 TOKENIZER = "tokenizer.json"
+NAMES = "names.npz"
 TEXT_ENCODER = "text_encoder"
 IMAGE_ENCODER = "image_encoder"
 DETECTOR = "detector"
@@ -23,7 +24,8 @@ METRICS = "metrics.jsonl"
 CARD = "README.md"
 GRAPHS = "graphs"
 TRANSITIONS = "transitions.npz"
-MODEL_FILES = {MANIFEST, TOKENIZER, TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, METRICS, CARD, GRAPHS, TRANSITIONS}
+_WEIGHTS = {TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, GRAPHS, TRANSITIONS}
+MODEL_FILES = {MANIFEST, TOKENIZER, NAMES, METRICS, CARD, *_WEIGHTS}
 
 Precision: TypeAlias = Literal["int8", "mixed", "fp32"]
 

@@ -2,20 +2,44 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
 from mner.config import preset_config
 from mner.errors import InputError, require
 from mner.files import partial_folder
-from mner.folder import MANIFEST, TOKENIZER, Manifest, could_be_hub_name, read_manifest
+from mner.folder import MANIFEST, NAMES, TOKENIZER, Manifest, could_be_hub_name, read_manifest
 from mner.runtime.backend import Backend
 from mner.runtime.seeing import seeing
 from mner.runtime.tagger import Parts, Tagger
+from mner.text.names import KnownNames
 from mner.text.pieces import Piecer
 from mner.text.words import SplitRule
 
 DEFAULT_MODEL = "dslim/bert-base-NER"
+
+
+class Opened(NamedTuple):
+    manifest: Manifest
+    backend: Backend
+    tokenizer: Tokenizer
+    names: KnownNames | None = None
+
+    def tagger(self, skip_images: bool = True) -> Tagger:
+        manifest, text = self.manifest, self.manifest.config.text
+        return Tagger(
+            Parts(
+                self.backend,
+                manifest.labels,
+                manifest.split_rule,
+                Piecer(self.tokenizer, text.max_pieces, text.shorten_urls, text.context_pieces),
+                seeing(manifest.config.image, self.backend) if manifest.image else None,
+                manifest.calibration,
+                manifest.export.skip_above if manifest.export and skip_images else None,
+                self.names,
+            )
+        )
 
 
 def load(
@@ -32,33 +56,18 @@ def load(
     `half` runs a model that is not an export in half precision where the hardware has it, which is faster but can
     tip a close call either way.
     """
-    manifest, backend, tokenizer = _open(locate(model), device)
-    if half and hasattr(backend, "halve"):
-        backend.halve()
-    return assemble(manifest, backend, tokenizer, skip_images)
+    opened = _open(locate(model), device)
+    if half and hasattr(opened.backend, "halve"):
+        opened.backend.halve()
+    return opened.tagger(skip_images)
 
 
-def open_source(model: str | os.PathLike[str], device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+def open_source(model: str | os.PathLike[str], device: str | None) -> Opened:
     """A model that is to be exported."""
     place = locate(model)
     if isinstance(place, Path) and read_manifest(place).export is not None:
         raise InputError(f"{place}: this is already an export. Give the folder that mner train wrote.")
     return _open(place, device)
-
-
-def assemble(manifest: Manifest, backend: Backend, tokenizer: Tokenizer, skip_images: bool = True) -> Tagger:
-    text = manifest.config.text
-    return Tagger(
-        Parts(
-            backend,
-            manifest.labels,
-            manifest.split_rule,
-            Piecer(tokenizer, text.max_pieces, text.shorten_urls, text.context_pieces),
-            seeing(manifest.config.image, backend) if manifest.image else None,
-            manifest.calibration,
-            manifest.export.skip_above if manifest.export and skip_images else None,
-        )
-    )
 
 
 def locate(model: str | os.PathLike[str]) -> Path | str:
@@ -79,7 +88,7 @@ def locate(model: str | os.PathLike[str]) -> Path | str:
     return download(model) or model
 
 
-def _open(place: Path | str, device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+def _open(place: Path | str, device: str | None) -> Opened:
     if isinstance(place, str):
         return _open_checkpoint(place, device)
     manifest = read_manifest(place)
@@ -87,6 +96,7 @@ def _open(place: Path | str, device: str | None) -> tuple[Manifest, Backend, Tok
         tokenizer = Tokenizer.from_buffer((place / TOKENIZER).read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{place / TOKENIZER}: cannot be read ({error}). Copy the whole model folder.") from None
+    names = KnownNames.read(place / NAMES) if manifest.config.knows_names else None
     if manifest.export is not None:
         if device not in (None, "cpu"):
             raise InputError(
@@ -94,17 +104,17 @@ def _open(place: Path | str, device: str | None) -> tuple[Manifest, Backend, Tok
             )
         from mner.runtime.onnx_backend import OnnxBackend
 
-        return manifest, OnnxBackend.open(place, manifest.export), tokenizer
+        return Opened(manifest, OnnxBackend.open(place, manifest.export), tokenizer, names)
     require("train", "Running a model that has not been exported")
     from mner.models.backend import TorchBackend
     from mner.models.hardware import choose_device
     from mner.models.store import load_model
 
     chosen = choose_device(device)
-    return manifest, TorchBackend(load_model(manifest, place), chosen), tokenizer
+    return Opened(manifest, TorchBackend(load_model(manifest, place), chosen), tokenizer, names)
 
 
-def _open_checkpoint(name: str, device: str | None) -> tuple[Manifest, Backend, Tokenizer]:
+def _open_checkpoint(name: str, device: str | None) -> Opened:
     require("train", "Running a model that has not been exported")
     from mner.models.backend import TorchBackend
     from mner.models.hardware import choose_device
@@ -117,4 +127,4 @@ def _open_checkpoint(name: str, device: str | None) -> tuple[Manifest, Backend, 
     text = {"encoder": name, "max_pieces": min(most_pieces, 128), "shorten_urls": False}
     config = preset_config("text").updated({"text": text})
     manifest = Manifest(labels=model.labels, split_rule=SplitRule(), image=None, config=config)
-    return manifest, TorchBackend(model, chosen), tokenizer
+    return Opened(manifest, TorchBackend(model, chosen), tokenizer)

@@ -17,8 +17,8 @@ from mner.errors import MnerError
 from mner.exporting.checks import Comparison, choose_skipping
 from mner.exporting.graphs import save_graph, write_graphs
 from mner.exporting.quantize import measure_loudness, quantize_convolutions, quantize_products
-from mner.folder import CARD, GRAPHS, TOKENIZER, TRANSITIONS, Export, Precision
-from mner.loading import assemble, open_source
+from mner.folder import CARD, GRAPHS, NAMES, TOKENIZER, TRANSITIONS, Export, Precision
+from mner.loading import open_source
 from mner.models.backend import TorchBackend
 from mner.models.base import Model
 from mner.post import Post
@@ -43,21 +43,23 @@ _LADDER: tuple[dict[Stage, Precision], ...] = (
 def build_export(
     model: str | os.PathLike[str], folder: Path, posts: Sequence[Post], label_map: Mapping[str, str]
 ) -> None:
-    manifest, backend, tokenizer = open_source(model, "cpu")
+    manifest, backend, tokenizer, names = source = open_source(model, "cpu")
     assert isinstance(backend, TorchBackend)
     if posts:
         check_labels(label_places(posts), manifest.labels, "this model's", label_map, complete=True)
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+    if names is not None:
+        names.write(folder / NAMES)
     np.savez(folder / TRANSITIONS, **backend.transitions()._asdict())
     recording = _Recording(backend.model, backend.device)
-    expected = list(assemble(manifest, recording, tokenizer).tag_many(posts))
+    expected = list(source._replace(backend=recording).tagger().tag_many(posts))
     with TemporaryDirectory(dir=folder) as scratch:
         log.info("Tracing the model.")
         graphs = _Graphs(write_graphs(backend.model, manifest, Path(scratch)), recording.samples)
 
         def tag_in(precision: dict[Stage, Precision]) -> list[Result]:
             trial = OnnxBackend(graphs.paths(precision), backend.transitions())
-            return list(assemble(manifest, trial, tokenizer).tag_many(posts))
+            return list(source._replace(backend=trial).tagger().tag_many(posts))
 
         if posts:
             export = _first_that_passes(graphs.ladder(), tag_in, expected)

@@ -37,6 +37,11 @@ class Reading:
         ]
         return np.concatenate(parts)
 
+    def add(self, name: str, values: Floats) -> None:
+        """Add the whole post's (words, ...) values to one output of each window."""
+        for window, arrays in zip(self.windows, self.outputs, strict=True):
+            arrays[name] = arrays[name] + values[window.first : window.first + len(window.word_starts)]
+
 
 def read_text(posts: Sequence[Post], backend: Backend, rule: SplitRule, piecer: Piecer) -> list[Reading]:
     readings = []

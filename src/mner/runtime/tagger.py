@@ -19,6 +19,7 @@ from mner.runtime.answers import Answers
 from mner.runtime.backend import Backend
 from mner.runtime.seeing import See, Seen
 from mner.runtime.stages import Reading, fuse, read_text
+from mner.text.names import KnownNames
 from mner.text.pieces import Piecer
 from mner.text.words import SplitRule
 
@@ -39,6 +40,7 @@ class Parts(NamedTuple):
     see: See | None = None
     calibration: Mapping[Any, Calibration] = {}
     skip_above: float | None = None  # how sure the text must be for the post's pictures to stay unopened
+    names: KnownNames | None = None
 
 
 class Tagger:
@@ -94,7 +96,11 @@ class Tagger:
         """The text stage alone."""
         if not self.parts.piecer.context_room and any(post.context for post in posts):
             self._say("This model was not trained with context, so it does not read it.")
-        return read_text(posts, self.parts.backend, self.parts.rule, self.parts.piecer)
+        readings = read_text(posts, self.parts.backend, self.parts.rule, self.parts.piecer)
+        if self.parts.names is not None:
+            for reading in readings:
+                reading.add("emissions", self.parts.names.nudges(reading.text, reading.words, 1 + 2 * len(self.labels)))
+        return readings
 
     def tag_posts(
         self, posts: Sequence[Post], explain: bool = False, readings: list[Reading] | None = None

@@ -17,7 +17,7 @@ from mner.card import effect_line, model_card
 from mner.config import Config
 from mner.errors import MnerError
 from mner.files import replacing
-from mner.folder import CARD, METRICS, TOKENIZER, Manifest
+from mner.folder import CARD, METRICS, NAMES, TOKENIZER, Manifest
 from mner.images.table import ImageTable
 from mner.models.backend import TorchBackend
 from mner.models.guarded import GuardedModel
@@ -33,6 +33,7 @@ from mner.result import Result
 from mner.runtime.seeing import make_cropper
 from mner.runtime.tagger import Parts, Tagger
 from mner.scoring.scores import score_results
+from mner.text.names import KnownNames
 from mner.text.pieces import Piecer
 from mner.text.words import fit_rule
 from mner.training.checkpoint import Checkpoints, Progress
@@ -79,6 +80,9 @@ class Run:
             config=config,
         )
         self.piecer = Piecer(tokenizer, config.text.max_pieces, config.text.shorten_urls, config.text.context_pieces)
+        self.names = None
+        if config.knows_names:
+            self.names = KnownNames.learn(data.train, data.labels, self.manifest.split_rule, config.guarded.known_names)
         torch.manual_seed(config.train.seed)
         self.model = build_model(self.manifest)
         if isinstance(self.model, TextModel):
@@ -109,7 +113,9 @@ class Run:
             if features and isinstance(model, GuardedModel):
                 model.regions.centre_on(features.sample(data.train))
             examples = make_examples(data.train, self.manifest, self.piecer, images, self.teacher)
-            tagger = Tagger(Parts(self.backend, data.labels, self.manifest.split_rule, self.piecer, see))
+            tagger = Tagger(
+                Parts(self.backend, data.labels, self.manifest.split_rule, self.piecer, see, names=self.names)
+            )
             valid = [self._as_read(post) for post in data.valid]
             pieces = (piece for example in examples for piece in example.window.pieces)
             with only_seen_rows(model.text_encoder.model, pieces):
@@ -187,6 +193,8 @@ class Run:
             draft.mkdir()
             save_model(self.model, draft)
             (draft / TOKENIZER).write_text(self.piecer.tokenizer.to_str(), encoding="utf-8")
+            if self.names is not None:
+                self.names.write(draft / NAMES)
             (draft / METRICS).write_text(progress.log_lines(), encoding="utf-8")
             (draft / CARD).write_text(model_card(manifest), encoding="utf-8")
             manifest.write(draft)
