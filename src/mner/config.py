@@ -140,13 +140,14 @@ _GUARDED = {
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
     "train": _TUNED
-    | {"epochs": 6, "batch_size": 24, "min_steps": 250}
+    | {"epochs": 5, "batch_size": 24, "min_steps": 250}
     | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1, "averaging": 0.25},
 }
 
 DEFAULT_PRESET = "base"
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": _GUARDED | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"},
+    "fast": _GUARDED
+    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18", "train.epochs": 6},
     "base": _GUARDED,
     "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5, "train.epochs": 4},
     "cua": {},

@@ -9,7 +9,7 @@ import transformers
 from torch import nn
 
 from mner.folder import ImageSettings
-from mner.layers.dropout import quicken_dropout
+from mner.layers.dropout import QuickDropout
 from mner.layers.image_encoder import Normalise
 from mner.layers.text_encoder import TextEncoder
 
@@ -36,8 +36,12 @@ def test_pixels_are_normalised_by_channel():
 
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_quick_dropout_drops_its_share_independently_by_torchs_seed(share):
-    quicken_dropout(layer := nn.Dropout(share))
-    ones = torch.ones(333, 301, requires_grad=True)
+    dropout, ones = nn.Dropout(share), torch.ones(333, 301, requires_grad=True)
+
+    def layer(values):
+        with QuickDropout():
+            return dropout(values)
+
     torch.manual_seed(0)
     first, second = layer(ones), layer(ones)
     assert first.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
@@ -47,4 +51,7 @@ def test_quick_dropout_drops_its_share_independently_by_torchs_seed(share):
     assert torch.equal(torch.autograd.grad(first.sum(), ones)[0], first)
     torch.manual_seed(0)
     assert torch.equal(layer(ones), first)
-    assert torch.equal(layer.eval()(ones), ones)
+    torch.manual_seed(0)
+    assert not torch.equal(dropout(ones), first)
+    dropout.eval()
+    assert torch.equal(layer(ones), ones)

@@ -73,12 +73,12 @@ def variants():
 def test_every_trainable_weight_gets_a_gradient(preset, settings, train, tmp_path, monkeypatch):
     reached, step = {}, Trainer.step
 
-    def watched(trainer, batches):
+    def watched(trainer, *arguments):
         for name, weight in trainer.model.named_parameters() if not reached else ():
             if weight.requires_grad:
                 reached[name] = False
                 weight.register_hook(lambda grad, name=name: reached.update({name: reached[name] or bool(grad.any())}))
-        return step(trainer, batches)
+        return step(trainer, *arguments)
 
     monkeypatch.setattr(Trainer, "step", watched)
     dropout = {"image.dropout": 0.3} if preset != "base" else {}

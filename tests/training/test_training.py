@@ -42,11 +42,23 @@ def test_the_seed_decides_the_model(train, whole, tmp_path):
     assert weights(tmp_path / "same") == whole != weights(tmp_path / "other")
 
 
+def test_the_adversary_starts_when_the_warm_up_ends(train, tmp_path, monkeypatch):
+    real, pushes = Trainer.step, []
+
+    def watched(trainer, batches, push):
+        pushes.append(push)
+        return real(trainer, batches, push)
+
+    monkeypatch.setattr(Trainer, "step", watched)
+    train(tmp_path / "model", "base", {"train.epochs": 2, "train.batch_size": 9, "train.warmup": 0.25})
+    assert pushes == [0] * 2 + [0.1] * 6
+
+
 def test_the_average_is_kept_and_does_not_steer_training(train, tmp_path, monkeypatch):
     real, seen = Trainer.step, []
 
-    def watched(trainer, batches):
-        losses = real(trainer, batches)
+    def watched(trainer, *arguments):
+        losses = real(trainer, *arguments)
         seen.append(trainer.model.emit.weight.detach().clone())
         return losses
 

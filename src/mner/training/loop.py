@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ import torch
 from mner.batching import collate, pad, stack
 from mner.config import Config
 from mner.errors import MnerError
-from mner.layers.dropout import quicken_dropout
+from mner.layers.dropout import QuickDropout
 from mner.layers.imitation import imitation_loss
 from mner.models.base import Tensors, Text, TrainableModel
 from mner.progress import progress_bar
@@ -35,17 +36,16 @@ class Trainer:
     ) -> None:
         self.config, self._features, self._bf16 = config, features, bf16
         self._team = team
-        quicken_dropout(model)
         if team.device.type == "cpu":  # with dropout, the fused attention falls back to fp32 there
             model.text_encoder.model.set_attn_implementation("eager")
         self._accelerator = self._team.accelerator
         self.model, self.optimizer = model, self._accelerator.prepare(make_optimizer(model, config.train))
 
-    def step(self, batches: Sequence[Sequence[Example]]) -> dict[str, float]:
-        """One update from the accumulated batches. Returns the mean of each loss."""
+    def step(self, batches: Sequence[Sequence[Example]], push: float) -> dict[str, float]:
+        """One update from the accumulated batches, with an adversary's `push`. Returns the mean of each loss."""
         # Autocast keeps its bf16 copies of the weights until its outermost block ends, so the batches share them.
         with torch.autocast(self._device.type, enabled=False):
-            sums = self._accumulate(batches)
+            sums = self._accumulate(batches, push)
         self._team.sum_gradients(self.model.parameters())
         norms = [self._accelerator.clip_grad_norm_(group, self.config.train.clip) for group in self.model.clip_groups()]
         if not all(norm.isfinite() for norm in norms):
@@ -54,27 +54,27 @@ class Trainer:
         self.optimizer.zero_grad()
         return self._team.sum_losses({name: loss.item() for name, loss in sums.items()})
 
-    def _accumulate(self, batches: Sequence[Sequence[Example]]) -> Tensors:
+    def _accumulate(self, batches: Sequence[Sequence[Example]], push: float) -> Tensors:
         total = sum(map(len, batches))
         sums: Tensors = {}
         for examples in filter(None, (batch[self._team.rank :: self._team.size] for batch in batches)):
-            losses, share = self._losses(examples), len(examples) / total
+            losses, share = self._losses(examples, push), len(examples) / total
             self._accelerator.backward(share * sum(losses.values()))
             for name, loss in losses.items():
                 sums[name] = sums.get(name, 0) + share * loss.detach()
         return sums
 
-    def _losses(self, examples: Sequence[Example]) -> Tensors:
+    def _losses(self, examples: Sequence[Example], push: float) -> Tensors:
         device, model = self._device, self.model
         text = Text._make(torch.from_numpy(own).to(device) for own in collate([own.window for own in examples]))
         tags = torch.from_numpy(pad([example.tags for example in examples])[0]).to(device)
 
         def without_pictures() -> torch.Tensor:
-            with self._precision():
+            with self._forward():
                 return torch.stack([*model.losses(text, model.read(text), None, tags).values()]).sum()
 
         embeddings = model.text_encoder.model.get_input_embeddings()
-        with pushed(embeddings, self.config.train.adversarial, without_pictures), self._precision():
+        with pushed(embeddings, push, without_pictures), self._forward():
             read = model.read(text)
             crops = self._features.crops([example.crops for example in examples]) if self._features else None
             losses = model.losses(text, read, crops, tags)
@@ -83,8 +83,14 @@ class Trainer:
             losses["teacher"] = imitation_loss(read["emissions"], teacher, text.word_mask)
         return losses
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16)
+    @contextmanager
+    def _forward(self) -> Iterator[None]:
+        kind = self._device.type
+        with (
+            torch.autocast(kind, torch.bfloat16, enabled=self._bf16),
+            QuickDropout() if kind == "cpu" else nullcontext(),
+        ):
+            yield
 
     @property
     def _device(self) -> torch.device:
@@ -131,7 +137,8 @@ class Trainer:
             int(np.random.SeedSequence([train.seed, progress.step]).generate_state(1)[0]) + self._team.rank
         )
         set_rates(self.optimizer, progress.step, steps, train.warmup)
-        for name, loss in self.step(batches).items():
+        push = train.adversarial if progress.step >= steps * train.warmup else 0  # until then there is no fit to test
+        for name, loss in self.step(batches, push).items():
             progress.loss_sums[name] = progress.loss_sums.get(name, 0.0) + loss
         progress.step += 1
         update_average(self.optimizer, progress.step, train.averaging)
