@@ -166,3 +166,20 @@ def test_the_page_tags_a_post_with_a_picture(client, browser, data):
         page.wait_for_selector("#error:has-text('not a picture')")
         assert not page.errors
         assert all(url.removeprefix("blob:").startswith(str(client.base_url)) for url in page.requests)
+
+
+def test_requests_are_not_traced_even_where_a_tracer_is_installed(tagger, monkeypatch):
+    trace, asked = pytest.importorskip("opentelemetry.trace"), []
+
+    class Provider(trace.TracerProvider):
+        def get_tracer(self, name, *_, **__):
+            asked.append(name)
+            return trace.NoOpTracer()
+
+    async def ask():
+        transport = httpx.ASGITransport(create_app(tagger))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return await client.post("/tag", json={"text": "Ada is back"})
+
+    monkeypatch.setattr(trace, "get_tracer_provider", Provider)
+    assert (asyncio.run(ask()).status_code, asked) == (200, [])

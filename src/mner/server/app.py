@@ -40,8 +40,14 @@ def create_app(tagger: Tagger, *, api_key: str | None = None, local_only: bool =
         _warm_up(tagger)
         yield
 
-    # The interactive docs are off, since they would load scripts from another host.
-    app = FastAPI(title="mner", version=version("mner"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = FastAPI(
+        title="mner",
+        version=version("mner"),
+        docs_url=None,  # the interactive docs would load scripts from another host
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        lifespan=lifespan,
+    )
     app.add_middleware(Guard, api_key=api_key, local_only=local_only and not api_key)
     app.add_middleware(Counted, metrics=metrics)
     for kind in (HTTPException, RequestValidationError, InputError, Overloaded, RecursionError):
