@@ -34,9 +34,9 @@ class TorchBackend:
 
     @torch.inference_mode()
     def run(self, stage: Stage, inputs: Arrays) -> Arrays:
-        tensors = {name: torch.tensor(array, pin_memory=self.device.type == "cuda") for name, array in inputs.items()}
+        tensors = {name: torch.tensor(array, device=self.device) for name, array in inputs.items()}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16 and stage != "fusion"):
-            outputs = self.model(stage, {name: own.to(self.device, non_blocking=True) for name, own in tensors.items()})
+            outputs = self.model(stage, tensors)
         return {name: tensor.float().cpu().numpy() for name, tensor in outputs.items()}
 
     def run_many(self, stage: Stage, batches: Iterable[Arrays]) -> Iterator[Arrays]:

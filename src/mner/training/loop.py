@@ -4,10 +4,11 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mner.batching import collate, pad, stack
 from mner.config import Config
@@ -88,7 +89,7 @@ class Trainer:
         kind = self._device.type
         with (
             torch.autocast(kind, torch.bfloat16, enabled=self._bf16),
-            QuickDropout() if kind == "cpu" else nullcontext(),
+            QuickDropout() if kind == "cpu" else sdpa_kernel(SDPBackend.MATH),  # a GPU's fused ones vary by run
         ):
             yield
 
