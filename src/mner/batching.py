@@ -27,7 +27,7 @@ class Window:
     core: range
     context: int = 0  # how many pieces at the end are the post's context
 
-    def without_context(self) -> "Window":
+    def without_context(self) -> Window:
         return replace(self, pieces=self.pieces[: len(self.pieces) - self.context], context=0)
 
 
@@ -68,7 +68,7 @@ def pad(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.bo
 def stack(rows: Sequence[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Arrays of several lengths padded with zeros, to a length of at least 1, and their mask."""
     lengths = np.array([len(row) for row in rows])
-    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
     padded = np.zeros((*mask.shape, *rows[0].shape[1:]), rows[0].dtype)
     for place, row in zip(padded, rows, strict=True):
         place[: len(row)] = row

@@ -115,7 +115,7 @@ class Config(Section):
     def knows_names(self) -> bool:
         return self.model == "guarded" and self.guarded.known_names > 0
 
-    def updated(self, settings: Mapping[str, Any]) -> "Config":
+    def updated(self, settings: Mapping[str, Any]) -> Config:
         """A copy with `settings` applied. Their keys may be dotted (`train.epochs`) or nested."""
         values = self.model_dump()
         known = [key for key, _ in flatten(values)]

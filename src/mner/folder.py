@@ -4,7 +4,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -27,7 +27,7 @@ TRANSITIONS = "transitions.npz"
 _WEIGHTS = {TEXT_ENCODER, IMAGE_ENCODER, DETECTOR, HEAD, GRAPHS, TRANSITIONS}
 MODEL_FILES = {MANIFEST, TOKENIZER, NAMES, METRICS, CARD, *_WEIGHTS}
 
-Precision: TypeAlias = Literal["int8", "mixed", "fp32"]
+type Precision = Literal["int8", "mixed", "fp32"]
 
 
 class ImageSettings(Section):

@@ -1,10 +1,8 @@
 """Posts and their entities."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mner.errors import InputError
 
@@ -14,10 +12,10 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 100_000
 MAX_IMAGES = 32
 
-Span: TypeAlias = tuple[int, int]
-Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the width and height
-ImageSource: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image"
-ImageStatus: TypeAlias = Literal["used", "none", "missing", "unreadable", "skipped", "unused"]
+type Span = tuple[int, int]
+type Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the width and height
+type ImageSource = str | os.PathLike[str] | bytes | Image.Image
+type ImageStatus = Literal["used", "none", "missing", "unreadable", "skipped", "unused"]
 
 
 class ImagePath(str):

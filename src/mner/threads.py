@@ -8,15 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
-
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """The cores that this process may use, within its container's quota and `OMP_NUM_THREADS`."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    limits = [os.process_cpu_count() or 1]
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2 and 1
         with suppress(OSError, ValueError):  # "max" or -1 means no quota
             quota, period = " ".join((cgroup / name).read_text() for name in files).split()
@@ -26,13 +22,13 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return min(limit for limit in limits if limit > 0)
 
 
-def ordered_map(
-    work: Callable[[_In], _Out],
-    items: Iterable[_In],
+def ordered_map[In, Out](
+    work: Callable[[In], Out],
+    items: Iterable[In],
     workers: int,
     ahead: int = 2,
     start: Callable[[int], object] = int,
-) -> Iterator[_Out]:
+) -> Iterator[Out]:
     """`map` on threads. At most `ahead` items a worker are in hand, so memory is bounded.
 
     Each thread first calls `start` with how many there are. A lone item or worker gets no thread.
@@ -42,7 +38,7 @@ def ordered_map(
     if len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    pending: deque[Future[_Out]] = deque()
+    pending: deque[Future[Out]] = deque()
     with ThreadPoolExecutor(len(first), initializer=start, initargs=(len(first),)) as pool:
         try:
             for item in chain(first, items):

@@ -121,7 +121,7 @@ def test_help_imports_nothing_heavy():
     ],
 )
 def test_threads_respect_a_containers_quota(files, cores, tmp_path, monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     (tmp_path / "cpu").mkdir()
     for name, content in files.items():

@@ -13,7 +13,7 @@ class Digests(NamedTuple):
     texts: int = 0
     labels: int = 0
 
-    def plus(self, post: Post) -> "Digests":
+    def plus(self, post: Post) -> Digests:
         entities = [(e.start, e.end, "MISC" if e.label == "OTHER" else e.label, e.orphan) for e in post.entities or []]
         parts = (str(post.id), post.text, (post.text, entities))
         return Digests(*((total + digest(part)) % 2**64 for total, part in zip(self, parts, strict=True)))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from typing import Any, Literal
 
 import numpy as np
@@ -57,8 +57,7 @@ class SplitCheck:
         self._answers: dict[int, int] = {}
         self._ids: set[str] = set()
         self._digests = Digests()
-        rows = iter(rows)
-        while chunk := list(islice(rows, _CHUNK)):
+        for chunk in batched(rows, _CHUNK, strict=False):
             for row in chunk:
                 if isinstance(row, BadRow):
                     self.note("bad_row", row.error)

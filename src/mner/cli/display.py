@@ -1,7 +1,5 @@
 """Results for a person to read. A post's text is shown as text, never as terminal codes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

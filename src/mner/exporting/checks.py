@@ -18,7 +18,7 @@ class Comparison(NamedTuple):
     agreement: float  # F1 of the export's entities against the source's
 
     @classmethod
-    def of(cls, source: Sequence[Result], export: Sequence[Result]) -> "Comparison":
+    def of(cls, source: Sequence[Result], export: Sequence[Result]) -> Comparison:
         shared = score_entities((a.entities, b.entities) for a, b in zip(source, export, strict=True)).strict
         agreement = shared.f1 if shared.gold + shared.predicted else 1.0
         return cls(score_results(source).strict.f1, score_results(export).strict.f1, agreement)

@@ -6,6 +6,7 @@ ONNX Runtime's own dynamic quantisation takes one scale from the whole batch, so
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
@@ -61,7 +62,8 @@ def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], sp
     A feed-forward block's narrowing layer reads the most uneven values. `spare_narrowing` leaves it in fp32.
     """
     graph = model.graph
-    added, nodes = dict(_CONSTANTS), []
+    added: dict[str, Any] = dict(_CONSTANTS)
+    nodes = []
     for node, weight in _products(graph):
         if weight is None or (spare_narrowing and weight.dims[0] > 2 * weight.dims[1]):
             nodes.append(node)

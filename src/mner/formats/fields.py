@@ -44,13 +44,13 @@ def as_list(value: Any) -> list[Any] | None:
         return None
     try:
         return list(json.loads(value))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     try:
         if _FLAT_LIST.fullmatch(value):  # NumPy leaves out the commas, and Python would join the strings
             return [ast.literal_eval(item) for item in re.findall(_ITEM, value)]
         return list(ast.literal_eval(value))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         return None
 
 

@@ -23,7 +23,7 @@ def flatten_task(task: Mapping[str, Any], labels: bool) -> dict[str, Any]:
         answers = [answer for answer in answers if answer.get("ground_truth")] or answers
         versions = [_spans(answer) for answer in answers]
         distinct = {frozenset((s["start"], s["end"], str(s["labels"])) for s in spans) for spans in versions}
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise InputError(f'"{kind}" is not as Label Studio exports it. Export the project as JSON again.') from None
     if len(distinct) > 1:
         raise InputError(f"the task has {len(answers)} {kind} that differ. Keep one, or mark one as ground truth.")

@@ -44,7 +44,7 @@ class TextFile:
         try:
             self.stream = io.TextIOWrapper(binary, self.encoding, "surrogateescape", newline="")
             self.head = start.decode(self.encoding, "replace").lstrip("\ufeff")
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f'--encoding: "{encoding}" is not a text encoding. Try utf-8 or cp1252.') from None
         if "\0" in self.head[:200]:
             raise InputError(

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate, islice
+from itertools import accumulate, batched
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,7 @@ def write_parquet(records: Iterable[dict[str, Any]], path: Path) -> None:
         schema = pa.schema({name: string if kind is None else kind for name, kind in native.items()})
         as_text = [name for name, kind in native.items() if kind is None]
         with pq.ParquetWriter(path, schema) as writer:
-            while batch := list(islice(rows, 16 * _BATCH)):
+            for batch in batched(rows, 16 * _BATCH, strict=False):
                 for row in batch:
                     row |= {name: to_json(row[name]) for name in as_text if not isinstance(row.get(name), str | None)}
-                writer.write_table(pa.Table.from_pylist(batch, schema))
+                writer.write_table(pa.Table.from_pylist(list(batch), schema))

@@ -74,7 +74,7 @@ def _given_boxes(source: ImageSource, given: Any) -> list[Box]:
     try:
         given = json.loads(given) if isinstance(given, str) else given  # a table's cell
         corners = np.array(given, float).reshape(len(given), 4)
-    except (TypeError, ValueError, OverflowError, RecursionError):
+    except TypeError, ValueError, OverflowError, RecursionError:
         raise ImageError(source, "unreadable", '"boxes" is not a list of [left, top, right, bottom]') from None
     if len(corners) > MOST_CROPS:
         raise ImageError(source, "unreadable", f'"boxes" is past the limit of {MOST_CROPS} boxes a picture')

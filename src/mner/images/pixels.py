@@ -59,7 +59,7 @@ def _opened(source: ImageSource) -> Iterator[Image.Image]:
             yield _within_limit(image, source)
     except ImageError:
         raise
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise ImageError(source, "missing", "no such file") from None
     except Image.DecompressionBombError:
         raise _too_many_pixels(source) from None
@@ -86,7 +86,7 @@ def _formats() -> list[str]:
     return [name for name in _FORMATS if name in Image.OPEN]
 
 
-def _open(source: "str | os.PathLike[str] | bytes") -> Image.Image:
+def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
     if isinstance(source, bytes):
         length = len(source)
     elif URL.match(os.fspath(source)):

@@ -1,7 +1,7 @@
 """What every architecture takes, gives and promises. `mner.runtime.backend` describes the stages."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -12,7 +12,7 @@ from mner.layers.image_encoder import ImageEncoder
 from mner.layers.text_encoder import TextEncoder
 from mner.runtime.backend import DETAILS, Stage
 
-Tensors: TypeAlias = dict[str, Tensor]
+type Tensors = dict[str, Tensor]
 
 
 class Text(NamedTuple):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,7 +21,7 @@ from mner.reporting.analysis import System, name_of
 from mner.reporting.gallery import gallery
 from mner.scoring.bootstrap import paired_bootstrap, post_counts
 
-_Path: TypeAlias = str | os.PathLike[str]
+type _Path = str | os.PathLike[str]
 
 
 def report(
@@ -92,6 +92,6 @@ def _curve(run: Path) -> dict[str, list[float]]:
         records = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
         curve = {name: [float(record[name]) for record in records] for name in ("valid_f1", "loss")}
         max(curve["loss"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{path}: this is not a training log. Give the folder that mner train wrote.") from None
     return curve

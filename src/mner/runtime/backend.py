@@ -1,13 +1,13 @@
 """What the tagger needs of a model, whether torch or ONNX Runtime runs it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
 from mner.decoding import Transitions
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 # A model runs in stages, so that pictures are encoded apart from text, once each, and only when they are needed.
 #
@@ -17,7 +17,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 #   fusion  the text stage's outputs, word_mask, regions (windows, regions, width), region_mask -> "emissions", and
 #           any of DETAILS; each (windows, words, ...)
 #   detect  pixels (1, size, size, 3) -> "boxes" (1, boxes, 4), "confidences" (1, boxes)
-Stage: TypeAlias = Literal["text", "image", "fusion", "detect"]
+type Stage = Literal["text", "image", "fusion", "detect"]
 
 DETAILS = ("attention", "gate", "uncertainty", "relevance")
 

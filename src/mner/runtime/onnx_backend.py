@@ -37,7 +37,7 @@ class OnnxBackend:
         self._workers = usable_cores()
 
     @classmethod
-    def open(cls, folder: Path, export: Export) -> "OnnxBackend":
+    def open(cls, folder: Path, export: Export) -> OnnxBackend:
         graphs: dict[Any, Path] = {stage: folder / GRAPHS / f"{stage}.onnx" for stage in export.precision}
         for path in [*graphs.values(), *(path.with_suffix(".onnx.data") for path in graphs.values())]:
             if not path.is_file():

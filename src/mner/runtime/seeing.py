@@ -1,8 +1,8 @@
 """Posts' pictures through a model's image stage."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from itertools import batched, chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from mner.images.table import ImageTable
 from mner.post import Box, ImageStatus, Post
 from mner.runtime.backend import Arrays, Backend
 
-_Item = TypeVar("_Item")
-
 
 class Seen(NamedTuple):
     """What a model saw of one post's pictures."""
@@ -26,7 +24,7 @@ class Seen(NamedTuple):
     problems: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, post: Post, table: ImageTable, regions: Callable[[int], Floats]) -> "Seen":
+    def of(cls, post: Post, table: ImageTable, regions: Callable[[int], Floats]) -> Seen:
         own = table.of(post)
         joined = np.concatenate([regions(number) for number in own.crops]) if own.crops else None
         crops = tuple((owner, table.crops[number].box) for owner, number in zip(own.owners, own.crops, strict=True))
@@ -44,12 +42,6 @@ def make_cropper(config: ImageConfig, backend: Backend) -> Cropper:
     return Cropper(config, detect if config.regions == "detector" else None)
 
 
-def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch
-
-
 def image_inputs(crops: Sequence[tuple[Crop, Pixels]]) -> Arrays:
     order = np.array([crop.order for crop, _ in crops], np.int64)
     return {"pixels": np.stack([pixels for _, pixels in crops]), "order": order}
@@ -61,7 +53,7 @@ def seeing(config: ImageConfig, backend: Backend) -> See:
 
     def see(posts: Sequence[Post]) -> list[Seen]:
         table = ImageTable(posts, cropper)
-        batches = in_batches(chain.from_iterable(table.load()), backend.batch_crops)
+        batches = batched(chain.from_iterable(table.load()), backend.batch_crops, strict=False)
         regions = [own for found in backend.run_many("image", map(image_inputs, batches)) for own in found["regions"]]
         return [Seen.of(post, table, regions.__getitem__) for post in posts]
 

@@ -58,7 +58,7 @@ class Tagger:
     def tag(
         self,
         text: str,
-        image: "ImageSource | Sequence[ImageSource] | None" = None,
+        image: ImageSource | Sequence[ImageSource] | None = None,
         context: str | None = None,
         *,
         boxes: Sequence[Sequence[float]] | None = None,

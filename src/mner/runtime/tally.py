@@ -4,14 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from mner.post import BadRow
 from mner.result import Result
 
 log = logging.getLogger("mner")
-
-_Row = TypeVar("_Row", bound=Result | BadRow)
 
 
 @dataclass
@@ -24,7 +22,7 @@ class Tally:
     failed_images: int = 0
     first_failed_image: str | None = None
 
-    def count(self, rows: Iterable[_Row]) -> Iterator[_Row]:
+    def count[Row: Result | BadRow](self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
             if isinstance(row, Result):
                 self.posts += 1
@@ -37,7 +35,7 @@ class Tally:
                 self.first_error = self.first_error or row.error
             yield row
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.posts += other.posts
         self.entities += other.entities
         self.bad_rows += other.bad_rows

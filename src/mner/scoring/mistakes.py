@@ -1,12 +1,12 @@
 """What became of each entity: right, or which kind of wrong."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from mner.post import Entity
 from mner.scoring.scores import span_key
 
-Kind: TypeAlias = Literal["correct", "type", "boundary", "missed", "spurious"]
+type Kind = Literal["correct", "type", "boundary", "missed", "spurious"]
 MISTAKES: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")
 
 

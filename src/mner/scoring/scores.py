@@ -14,7 +14,7 @@ class Score:
     gold: int
     predicted: int
     correct: int
-    by_label: dict[str, "Score"] = field(default_factory=dict)
+    by_label: dict[str, Score] = field(default_factory=dict)
     placed: int = 0  # predictions with the right boundaries, whatever their label
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean, stdev
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ class Figure(NamedTuple):
     digits: int
 
 
-Row: TypeAlias = dict[str, str | Figure | None]
-Runs: TypeAlias = Mapping[str, Sequence[dict[str, Any]]]  # each variant's runs, one a seed
+type Row = dict[str, str | Figure | None]
+type Runs = Mapping[str, Sequence[dict[str, Any]]]  # each variant's runs, one a seed
 
 
 class Table(NamedTuple):

@@ -62,7 +62,7 @@ class KnownNames(NamedTuple):
                 opening, share = 1 + 2 * known[0], known[1] / (stop - first)
                 for word in range(first, stop):
                     tag = opening + (word > first)
-                    nudges[word, tag] = max(nudges[word, tag], share)
+                    nudges[word, tag] = max(float(nudges[word, tag]), share)
         return nudges
 
     def write(self, path: Path) -> None:

@@ -78,7 +78,7 @@ def epoch_batches(examples: Sequence[Example], config: Config, epoch: int) -> li
     Some posts lose their pictures or their context for the epoch, which is how the model learns to do without.
     """
     random, size = np.random.default_rng([config.train.seed, epoch]), config.train.batch_size
-    shuffled = [examples[index] for index in random.permutation(len(examples))]
+    shuffled = [examples[index] for index in random.permutation(len(examples)).tolist()]
     for index in np.flatnonzero(random.random(len(examples)) < config.image.dropout):
         shuffled[index] = shuffled[index]._replace(crops=())
     for index in np.flatnonzero(random.spawn(1)[0].random(len(examples)) < config.text.context_dropout):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import batched, chain
 from typing import IO
 
 import numpy as np
@@ -17,7 +17,7 @@ from mner.images.table import ImageTable, decoding_threads
 from mner.layers.image_encoder import ImageEncoder
 from mner.models.base import Crops, TrainableModel
 from mner.post import Post
-from mner.runtime.seeing import Seen, in_batches
+from mner.runtime.seeing import Seen
 from mner.threads import ordered_map
 
 _SAMPLE_CROPS = 1000
@@ -31,7 +31,7 @@ class Features(ABC):
         self._device = encoder.normalise.mean.device
 
     @abstractmethod
-    def _features(self, numbers: list[int]) -> Tensor:
+    def _features(self, numbers: Sequence[int]) -> Tensor:
         """(crops, regions, channels)."""
 
     def crops(self, posts: Sequence[Sequence[int]]) -> Crops | None:
@@ -47,13 +47,13 @@ class Features(ABC):
     def sample(self, posts: Sequence[Post]) -> Iterator[Tensor]:
         """Batches of the features of some of the posts' crops, spread evenly over them."""
         numbers = self._numbers(posts)
-        for batch in in_batches(numbers[:: 1 + len(numbers) // _SAMPLE_CROPS], self._batch):
+        for batch in batched(numbers[:: 1 + len(numbers) // _SAMPLE_CROPS], self._batch, strict=False):
             yield self._features(batch)
 
     @torch.inference_mode()
     def see(self, model: TrainableModel, posts: Sequence[Post]) -> list[Seen]:
         regions: dict[int, Floats] = {}
-        for batch in in_batches(self._numbers(posts), self._batch):
+        for batch in batched(self._numbers(posts), self._batch, strict=False):
             if crops := self.crops([batch]):
                 regions.update(zip(batch, model.regions(crops.features, crops.order).cpu().numpy(), strict=True))
         return [Seen.of(post, self.table, regions.__getitem__) for post in posts]
@@ -73,7 +73,7 @@ class LiveFeatures(Features):
         for _ in pictures:
             pass
 
-    def _features(self, numbers: list[int]) -> Tensor:
+    def _features(self, numbers: Sequence[int]) -> Tensor:
         crops = [self.table.crops[number] for number in numbers]
         return self._encode(ordered_map(self.table.cropper.pixels, crops, decoding_threads(), ahead=8))
 
@@ -88,11 +88,11 @@ class StoredFeatures(Features):
     def read(self, pictures: Iterable[list[tuple[Crop, Pixels]]], file: IO[bytes], bf16: bool) -> None:
         self._file = file
         self._encoder.requires_grad_(False)
-        for batch in in_batches(chain.from_iterable(pictures), self._batch):
+        for batch in batched(chain.from_iterable(pictures), self._batch, strict=False):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=bf16):
                 file.write(self._encode(pixels for _, pixels in batch).half().cpu().numpy().tobytes())
 
-    def _features(self, numbers: list[int]) -> Tensor:
+    def _features(self, numbers: Sequence[int]) -> Tensor:
         features = np.empty((len(numbers), *self._encoder.shape), np.float16)
         for row, number in zip(features, numbers, strict=True):
             self._file.seek(number * row.nbytes)

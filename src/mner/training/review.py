@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import batched, chain
 
 import numpy as np
 
 from mner.folder import Calibration
 from mner.post import Post
 from mner.result import Result
-from mner.runtime.seeing import in_batches
 from mner.runtime.tagger import Tagger
 from mner.scoring.bootstrap import post_counts
 from mner.scoring.calibration import scored_entities
@@ -20,7 +19,9 @@ _IMAGE_WEIGHTS = (0, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16)
 _CHUNK = 256
 
 
-def _tag_at_each_weight(tagger: Tagger, posts: list[Post], set_weight: Callable[[float], object]) -> list[list[Result]]:
+def _tag_at_each_weight(
+    tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]
+) -> list[list[Result]]:
     """Each text and each picture is read once."""
     assert tagger.parts.see is not None
     readings, seen = tagger.read(posts), tagger.parts.see(posts)
@@ -36,7 +37,7 @@ def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Calla
 
     So pictures that fix no more than chance would get no weight. Of equally good weights, the middle one is taken.
     """
-    chunks = [_tag_at_each_weight(tagger, chunk, set_weight) for chunk in in_batches(posts, _CHUNK)]
+    chunks = [_tag_at_each_weight(tagger, chunk, set_weight) for chunk in batched(posts, _CHUNK, strict=False)]
     ways = [list(chain.from_iterable(way)) for way in zip(*chunks, strict=True)]
     right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
     gains = [(own - right[0]).sum() - 2 * math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
