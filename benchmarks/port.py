@@ -72,3 +72,5 @@ class Port(nn.Module):
             if number % 2 == 0:
                 self.optimizer.step()
                 self.optimizer.zero_grad()
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize()

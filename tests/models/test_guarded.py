@@ -135,7 +135,7 @@ def test_calibration_matches_logistic_regression_and_mends_overconfidence():
         for score, ok in zip(scores, right, strict=True)
     ]
     fitted = fit_calibration(results)
-    oracle = LogisticRegression(C=1e6).fit([[Calibration.log_odds(score)] for score in scores], right)
+    oracle = LogisticRegression(alpha=0).fit([[Calibration.log_odds(score)] for score in scores], right)
     assert (fitted.slope, fitted.intercept) == pytest.approx((oracle.coef_[0, 0], oracle.intercept_[0]), abs=0.01)
     mended = np.array([fitted.apply(score) for score in scores])
     assert calibration_error(reliability(mended, right)) < 0.03 < 0.1 < calibration_error(reliability(scores, right))
