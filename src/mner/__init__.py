@@ -9,6 +9,7 @@ from mner.post import Entity, Post
 from mner.result import Result
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when ONNX Runtime is imported
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # transformers would ask a service to convert a checkpoint
 
 if TYPE_CHECKING:

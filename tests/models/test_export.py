@@ -92,6 +92,14 @@ def test_a_damaged_export_is_a_clear_error(name, exported, tmp_path):
         mner.load(copy).tag("Ada is back")
 
 
+def test_tagging_with_an_export_leaves_no_telemetry_to_send(exported, tmp_path):
+    """ONNX Runtime would keep a device ID and a queue of events in the home folder."""
+    command = [sys.executable, "-m", "mner", "tag", "Ada is back", "--model", exported("base")]
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run(command, env=environment, check=True)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_built_wheel_tags_and_reports_without_torch(exported, data, tmp_path):
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=root, check=True)

@@ -15,7 +15,7 @@ from mner.folder import GRAPHS, TRANSITIONS, Export
 from mner.runtime.backend import Arrays, Stage
 from mner.threads import ordered_map, usable_cores
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # in case it was imported before mner
 
 _SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 
