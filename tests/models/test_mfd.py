@@ -15,7 +15,7 @@ from mner.layers.cross_attention import CrossAttention
 
 
 def test_boundary_scores_ignore_the_picture_and_category_scores_do_not(trained):
-    model, mask = mner.load(trained("mfd")).parts.backend.model, torch.ones(1, 4, dtype=torch.bool)
+    model, mask = mner.load(trained("mfd"), device="cpu").parts.backend.model, torch.ones(1, 4, dtype=torch.bool)
     read = {"states": torch.randn(1, 4, 32)}
     first, second = (model.fuse(read, mask, torch.randn(1, 4, 32), mask) for _ in range(2))
     assert torch.equal(first["boundary"], second["boundary"])

@@ -59,7 +59,7 @@ def test_the_average_is_kept_and_does_not_steer_training(train, tmp_path, monkey
 
     def watched(trainer, *arguments):
         losses = real(trainer, *arguments)
-        seen.append(trainer.model.emit.weight.detach().clone())
+        seen.append(trainer.model.emit.weight.detach().to("cpu", copy=True))
         return losses
 
     monkeypatch.setattr(Trainer, "step", watched)
