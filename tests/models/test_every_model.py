@@ -57,7 +57,8 @@ def test_the_saved_folder_stands_alone_and_scores_as_in_training(preset, train, 
     moved = (tmp_path / "model").rename(tmp_path / "moved")
     f1 = mner.evaluate(mner.load(moved), data, split="valid").strict.f1
     assert f1 == mner.folder.read_manifest(moved).training["valid_f1"] > 0
-    assert {path.suffix for path in moved.rglob("*.*")} - {".npz"} == {".json", ".jsonl", ".md", ".safetensors"}
+    known_names = {".npz"} if preset == "base" else set()
+    assert {path.suffix for path in moved.rglob("*.*")} == {".json", ".jsonl", ".md", ".safetensors"} | known_names
 
 
 def variants():
