@@ -94,6 +94,7 @@ class TrainConfig(Section):
     warmup: float = Field(default=0.1, ge=0, lt=1)
     clip: float = Field(default=1.0, gt=0)
     adversarial: float = Field(default=0.0, ge=0)
+    easy: float = Field(default=0.0, ge=0, lt=1)
     averaging: float = Field(default=0.0, ge=0, le=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     holdout: float = Field(default=0.1, gt=0, lt=1)
@@ -140,16 +141,15 @@ _GUARDED = {
     "text.context_pieces": 48,
     "image": {"frozen": True, "dropout": 0},
     "train": _TUNED
-    | {"epochs": 5, "batch_size": 24, "min_steps": 250}
-    | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1, "averaging": 0.25},
+    | {"epochs": 6, "batch_size": 24, "min_steps": 250}
+    | {"text_lr": "auto", "lowest_layer_share": 0.25, "adversarial": 0.1, "easy": 0.15, "averaging": 0.25},
 }
 
 DEFAULT_PRESET = "base"
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": _GUARDED
-    | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18", "train.epochs": 6},
+    "fast": _GUARDED | {"text.encoder": "distilbert/distilroberta-base", "image.encoder": "microsoft/resnet-18"},
     "base": _GUARDED,
-    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5, "train.epochs": 4},
+    "large": _GUARDED | {"text.encoder": "FacebookAI/roberta-large", "train.text_lr": 5e-5},
     "cua": {},
     "mfd": {
         "model": "mfd",

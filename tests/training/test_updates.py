@@ -1,5 +1,7 @@
 """What goes into one update: the adversary's push, and each layer's rate."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 import transformers
@@ -12,20 +14,70 @@ from mner.training.adversary import pushed
 from mner.training.optimizer import make_optimizer, only_seen_rows
 
 
+class Lookup(nn.Module):
+    """An encoder whose words are its embeddings, so that each post's gradient is known."""
+
+    def __init__(self):
+        super().__init__()
+        self.model = SimpleNamespace(get_input_embeddings=lambda: self.table)
+        self.table = nn.Embedding(9, 4)
+
+    def forward(self, pieces):
+        return self.table(pieces) * 1
+
+
 def test_each_post_is_pushed_up_its_own_gradient_by_the_given_size():
     torch.manual_seed(0)
-    embeddings, pieces = nn.Embedding(9, 4), torch.tensor([[1, 2, 3], [4, 5, 0], [6, 7, 8]])
+    encoder, pieces = Lookup(), torch.tensor([[1, 2, 3], [4, 5, 0], [6, 7, 8]])
     real = pieces > 0
     slopes = torch.randn(3, 3, 4) * real[..., None] * torch.tensor([1, 100, 0])[:, None, None]
-    clean = embeddings(pieces)
-    with pushed(embeddings, 0.2, lambda: (embeddings(pieces) * slopes).sum()):
-        moved = embeddings(pieces)
+    clean = encoder(pieces)
+    with pushed(encoder, 0.2, 0, lambda: (encoder(pieces) * slopes).sum()):
+        moved = encoder(pieces)
     for post in (0, 1):
         length = 0.2 * clean[post, real[post]].norm(dim=1).mean()
         torch.testing.assert_close(moved[post] - clean[post], length * slopes[post] / slopes[post].norm())
     assert torch.equal(moved[2], clean[2])
-    assert embeddings.weight.grad is None and moved.requires_grad
-    assert torch.equal(embeddings(pieces), clean)
+    assert encoder.table.weight.grad is None and moved.requires_grad
+    assert torch.equal(encoder(pieces), clean)
+
+
+@pytest.mark.parametrize(
+    ("steepness", "learned"),
+    [
+        ([1, 100, 0, 20], [False, True, False, True]),
+        ([3, 4, 5, 2], [True] * 4),
+        ([0, 0, 0, 0], [True] * 4),
+        ([1, torch.nan, 1, 1], [True] * 4),
+    ],
+)
+def test_the_encoder_learns_only_from_posts_that_are_not_easy(steepness, learned):
+    encoder, pieces = Lookup(), torch.arange(8).view(4, 2)
+    clean, slopes = encoder(pieces), torch.tensor(steepness)[:, None, None]
+    with pushed(encoder, 0.2, 0.15, lambda: (encoder(pieces) * slopes).sum()):
+        words = encoder(pieces)
+    words.sum().backward()
+    assert encoder.table.weight.grad[pieces].any((1, 2)).tolist() == learned
+    easy = ~torch.tensor(learned)
+    assert torch.equal(words[easy], clean[easy])
+
+
+def test_leaving_out_easy_posts_changes_nothing_for_the_others():
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 50, "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    encoder = TextEncoder(transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)).eval()
+    pieces, mask = torch.randint(1, 50, (4, 6)), torch.arange(6) < torch.tensor([[6], [3], [5], [4]])
+    starts = torch.tensor([[1, 3], [1, 2], [2, 4], [0, 3]])
+    slopes = torch.randn(4, 2, 16) * torch.tensor([0, 1, 0, 1])[:, None, None]
+
+    def loss():
+        return (encoder(pieces, mask, starts) * slopes).sum()
+
+    def gradients(easy):
+        with pushed(encoder, 0.1, easy, loss):
+            return torch.autograd.grad(loss(), [*encoder.parameters()])
+
+    torch.testing.assert_close(gradients(0.15), gradients(0), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["roberta", "distilbert"])

@@ -35,10 +35,16 @@ def has_bf16(device: torch.device) -> bool:
 
 @contextmanager
 def reusing_memory() -> Iterator[None]:
-    """glibc hands each large tensor back to the kernel, and faulting it in again costs a sixth of a step on a CPU."""
+    """glibc hands each large tensor back to the kernel, and faulting it in again costs a sixth of a step on a CPU.
+
+    The kernels that torch keeps for each shape of batch lie scattered over that heap, and cut its free room into pieces
+    too small to reuse. So it keeps a quarter as many as usual, which is still enough for a whole step.
+    """
     if platform.libc_ver()[0] != "glibc":
         yield
         return
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # each is read once, when first needed
+        os.environ.setdefault(cache, "256")
     libc, trim_above, map_above, most_maps = ctypes.CDLL(None), -1, -3, -4
     libc.mallopt(most_maps, 0)
     libc.mallopt(trim_above, -1)

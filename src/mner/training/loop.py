@@ -74,12 +74,13 @@ class Trainer:
             with self._forward():
                 return torch.stack([*model.losses(text, model.read(text), None, tags).values()]).sum()
 
-        embeddings = model.text_encoder.model.get_input_embeddings()
-        with pushed(embeddings, push, without_pictures), self._forward():
+        taught = examples[0].teacher is not None  # a teacher has more to say of a post than its labels do
+        easy = 0 if taught else self.config.train.easy
+        with pushed(model.text_encoder, push, easy, without_pictures), self._forward():
             read = model.read(text)
             crops = self._features.crops([example.crops for example in examples]) if self._features else None
             losses = model.losses(text, read, crops, tags)
-        if examples[0].teacher is not None:
+        if taught:
             teacher = torch.from_numpy(stack([example.teacher for example in examples])[0]).to(device)
             losses["teacher"] = imitation_loss(read["emissions"], teacher, text.word_mask)
         return losses
