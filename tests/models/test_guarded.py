@@ -12,7 +12,7 @@ from mner.folder import Calibration, read_manifest
 from mner.layers.correction import retype
 from mner.layers.vote import Trust, VotingRegions, label_counts
 from mner.scoring.calibration import calibration_error, reliability
-from mner.training.review import fit_calibration
+from mner.training.review import choose_image_weight, fit_calibration
 
 
 def test_a_picture_moves_odds_between_labels_only():
@@ -103,6 +103,22 @@ def test_unrelated_pictures_get_no_weight(train, by_name, tmp_path):
     summary = read_manifest(tmp_path / "model").training
     assert summary["image_weight"] == 0
     assert summary["valid_f1_images"] == {"with": 1, "without": 1, "swapped": 1}
+
+
+def test_of_weights_that_get_as_many_right_the_surest_is_chosen(trained, data):
+    """No picture misleads here, so each step up in weight makes right answers surer, until they round to 1."""
+    tagger, posts = (
+        mner.Tagger(mner.load(trained("base")).parts._replace(calibration={})),
+        list(mner.read(data, split="valid")),
+    )
+    weight = tagger.parts.backend.model.image_weight
+    chosen = choose_image_weight(tagger, posts, weight.fill_)
+    weight.div_(2)
+    halved = tagger.tag_posts(posts)
+    assert list(map(tiny.spans, halved)) == list(map(tiny.spans, chosen))
+    weight.fill_(16)
+    scores = [sum(result.entities[0].score for result in way) for way in (halved, chosen, tagger.tag_posts(posts))]
+    assert scores[0] < scores[1] == pytest.approx(scores[2], abs=1e-5)
 
 
 def test_relevance_tells_a_fitting_picture_from_another(train, by_name, tmp_path):

@@ -35,15 +35,21 @@ def _tag_at_each_weight(
 def choose_image_weight(tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]) -> list[Result]:
     """Set the weight that gains the most entities, less two standard errors, and return its results.
 
-    So pictures that fix no more than chance would get no weight. Of equally good weights, the middle one is taken.
+    So pictures that fix no more than chance would get no weight. A few hundred posts often leave many weights level,
+    some of them right only by a hair, so of those it takes the one whose entities' scores are truest.
     """
     chunks = [_tag_at_each_weight(tagger, chunk, set_weight) for chunk in batched(posts, _CHUNK, strict=False)]
     ways = [list(chain.from_iterable(way)) for way in zip(*chunks, strict=True)]
     right = [post_counts((result.post.entities or [], result.entities) for result in way)[:, 0] // 2 for way in ways]
     gains = [(own - right[0]).sum() - 2 * math.sqrt(((own - right[0]) ** 2).sum()) for own in right]
     best = [way for way, gain in enumerate(gains) if gain == max(gains) > 0] or [0]
-    set_weight(_IMAGE_WEIGHTS[chosen := best[(len(best) - 1) // 2]])
+    set_weight(_IMAGE_WEIGHTS[chosen := min(best, key=lambda way: _squared_error(ways[way]))])
     return ways[chosen]
+
+
+def _squared_error(results: Sequence[Result]) -> float:
+    scores, correct = scored_entities((result.post.entities or [], result.entities) for result in results)
+    return float(np.square(scores - correct).sum())
 
 
 def with_and_without_pictures(tagger: Tagger, posts: Sequence[Post]) -> dict[str, list[Result]]:
