@@ -38,6 +38,16 @@ def _products(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, onnx.Ten
         yield node, weight if weight is not None and min(weight.dims) >= _FEWEST_COLUMNS else None
 
 
+def _column_scales(matrix: Floats) -> Floats:
+    """The finest step for each column at which no weight, and no sum of two neighbours, passes 127.
+
+    An x86 CPU without VNNI adds each pair of products in 16 bits. No input makes these weights overflow that, so its
+    fast kernels are exact. The steps are about a fifth larger for it, where 7-bit weights would double them.
+    """
+    pairs = np.add.reduceat(matrix, np.arange(0, len(matrix), 2))
+    return np.maximum(np.abs(np.concatenate([matrix, pairs])).max(0), 1e-12) / 127
+
+
 def measure_loudness(path: Path, samples: Iterable[Arrays]) -> dict[str, Floats]:
     """For each input of a product, how far each channel's root mean square on `samples` is above the median."""
     model = onnx.load(path, load_external_data=False)
@@ -71,7 +81,7 @@ def quantize_products(model: onnx.ModelProto, loudness: Mapping[str, Floats], sp
         source, [result] = node.input[0], node.output
         moved = np.sqrt(np.minimum(loudness.get(source, np.ones(weight.dims[0], np.float32)), _MOST_LOUDNESS))
         matrix, name = numpy_helper.to_array(weight) * moved[:, None], f"{result}.weight"
-        added[f"{name}.scale"] = scale = np.maximum(np.abs(matrix).max(0), 1e-12) / 127
+        added[f"{name}.scale"] = scale = _column_scales(matrix)
         added[f"{name}.int8"] = np.rint(matrix / scale).astype(np.int8)
         if f"{source}.damping" not in added:
             added[f"{source}.damping"] = 1 / moved
@@ -127,6 +137,14 @@ def quantize_convolutions(model: onnx.ModelProto, samples: Iterable[Arrays]) -> 
     last = next(index for index, node in enumerate(body) if node.op_type not in kinds or index == len(body) - 1)
     last = max(last, convolutions[-1] - convolutions[0] + 1)
     inputs = {argument.name for argument in model.graph.input}
+    # ONNX Runtime runs along a filter by row, then column, then channel.
+    filters = {node.input[1] for node in body[:last] if node.op_type == "Conv"}
+    scales = {
+        weight.name: _column_scales(numpy_helper.to_array(weight).transpose(2, 3, 1, 0).reshape(-1, weight.dims[0]))
+        for weight in model.graph.initializer
+        if weight.name in filters
+    }
+    overrides = {name: [{"axis": 0, "scale": step, "zero_point": 0} for step in own] for name, own in scales.items()}
     with TemporaryDirectory() as scratch, quiet_libraries():
         source, target = Path(scratch, "source.onnx"), Path(scratch, "target.onnx")
         onnx.save(model, source)
@@ -138,6 +156,6 @@ def quantize_convolutions(model: onnx.ModelProto, samples: Iterable[Arrays]) -> 
             nodes_to_quantize=[node.name for node in body[:last]],
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True},
+            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": overrides},
         )
         return onnx.load(target)

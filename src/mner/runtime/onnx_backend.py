@@ -20,11 +20,6 @@ onnxruntime.disable_telemetry_events()  # in case it was imported before mner
 _SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 
 
-def _has_vnni() -> bool:
-    info = Path("/proc/cpuinfo")
-    return info.exists() and "_vnni" in info.read_text()
-
-
 class OnnxBackend:
     """A graph is loaded when it is first needed, so a post whose picture is skipped never waits for the image graph."""
 
@@ -66,8 +61,6 @@ class OnnxBackend:
         options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on one batch
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # shapes change with every batch
-        if not _has_vnni():  # int8 sums overflow without it, and the exact way takes twice as long
-            options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             session = onnxruntime.InferenceSession(
                 path, options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
