@@ -1,6 +1,7 @@
 """The picture's vote on the labels of its post's entities, and how far a text should trust it."""
 
 from collections.abc import Iterable
+from itertools import batched
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +11,7 @@ from mner.layers.clues import categories_of
 from mner.layers.relevance import weighted_mean
 
 _SCALE = 4  # at which votes are about as large as log odds
+_RIDGE = 5  # as many posts' worth of variance holds the vote back
 
 
 def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
@@ -18,35 +20,64 @@ def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
 
 
 def _scaled(features: Tensor) -> Tensor:
-    """Each crop as a whole. Normalising each region would make the background as loud as the subject."""
+    """So that a crop's mean features are raised to the power of 3/4, which quietens the few loud ones, and normalised.
+
+    A crop is scaled as a whole. Normalising each region would make the background as loud as the subject.
+    """
+    features = _normalised(features)
+    return _normalised(features * (features.mean(1, keepdim=True).square() + 1e-4) ** -0.125)
+
+
+def _normalised(features: Tensor) -> Tensor:
     return features * (features.mean(1, keepdim=True).square().mean(-1, keepdim=True) + 1e-12).rsqrt()
 
 
 class VotingRegions(nn.Module):
     """Each region's scores for the labels, then a fixed random sketch of it. A picture is the mean of its regions.
 
-    So a vote is a linear function of the crop's mean features, which are what its encoder was trained on. It learns to
-    name the label by itself. Trained on what the text gets wrong, it would learn little, because the text soon gets
+    So a vote is a linear function of the crop's mean features, which are what its encoder was trained on. It is fitted
+    to name the label by itself. Fitted to what the text gets wrong, it would learn little, because the text soon gets
     every training post right.
     """
 
     centre: Tensor
+    weights: Tensor
     sketch: Tensor
 
     def __init__(self, channels: int, labels: int, sketch: int) -> None:
         super().__init__()
-        self.labels, self.score = labels, nn.Parameter(torch.zeros(channels, labels))
+        self.labels = labels
         self.register_buffer("centre", torch.zeros(channels))
+        self.register_buffer("weights", torch.zeros(channels, labels))
         self.register_buffer("sketch", torch.randn(channels, sketch) / channels**0.5)
 
-    def centre_on(self, batches: Iterable[Tensor]) -> None:
-        """What all pictures share would otherwise drown what tells them apart."""
-        if means := [_scaled(features).mean(1) for features in batches]:
-            self.centre.copy_(torch.cat(means).mean(0))
+    @staticmethod
+    def pooled(features: Tensor) -> Tensor:
+        """(crops, regions, channels) to what `fit` takes for each crop."""
+        return _scaled(features).mean(1)
+
+    def fit(self, posts: Iterable[tuple[Tensor, Tensor]]) -> None:
+        """The ridge regression that minimises `loss`, from each post's mean `pooled` crop and its `label_counts`."""
+        channels, total = len(self.centre), 0
+        sums = torch.zeros(2 * [channels + self.labels + 1], dtype=torch.float64)
+        for chunk in batched((post for post in posts if post[1].any()), 256, strict=False):
+            pictures, counts = (torch.stack(part).cpu().double() for part in zip(*chunk, strict=True))
+            words = counts.sum(1, keepdim=True)
+            rows = torch.cat([pictures, counts / words, torch.ones_like(words)], 1)
+            sums.addmm_(rows.T, rows * words)
+            total += len(chunk)
+        if not total:
+            return
+        moments = sums / sums[-1, -1]
+        covariance = (moments - moments[-1].outer(moments[-1]))[:channels, :-1]
+        own, with_labels = covariance.split([channels, self.labels], 1)
+        ridge = (_RIDGE * own.trace() / total + 1e-6) * torch.eye(channels)
+        self.centre.copy_(moments[-1, :channels])
+        self.weights.copy_(_SCALE * torch.linalg.solve(own + ridge, with_labels))
 
     def forward(self, features: Tensor, order: Tensor) -> Tensor:
         centred = _scaled(features) - self.centre
-        return torch.cat([centred @ self.score, centred @ self.sketch], -1)
+        return torch.cat([centred @ self.weights, centred @ self.sketch], -1)
 
     def votes(self, regions: Tensor) -> Tensor:
         return regions[..., : self.labels].float()
@@ -63,9 +94,10 @@ class VotingRegions(nn.Module):
 
     @staticmethod
     def loss(votes: Tensor, counts: Tensor) -> Tensor:
-        """Each vote learns how far its label's share of the post's entity words is above the batch's.
+        """Each vote should be how far its label's share of the post's entity words is above the batch's.
 
         The error is squared, because cross-entropy bends to fit the pictures that do not go with their posts.
+        After `fit`, only an image encoder that is not frozen learns from it.
         """
         words = counts.sum(1, keepdim=True)
         above = counts / words.clamp(min=1) - counts.sum(0) / words.sum().clamp(min=1)

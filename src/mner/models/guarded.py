@@ -1,5 +1,7 @@
 """A text tagger, and the picture's vote on each entity's type, weighed by its relevance. See `docs/guarded.md`."""
 
+from collections.abc import Iterable, Iterator
+
 import torch
 from torch import Tensor, nn
 
@@ -32,6 +34,17 @@ class GuardedModel(TextModel):
         self.trust = Trust(width, own.dropout)
         self.relevance = Relevance(width, labels, own.relevance_rank, own.dropout)
         self.register_buffer("image_weight", torch.zeros(()))  # chosen on the validation posts
+
+    @torch.no_grad()
+    def fit_vote(self, batches: Iterable[tuple[Crops, Tensor, Tensor]]) -> None:
+        """Before training, from batches of posts' crops, tags and word mask."""
+
+        def posts() -> Iterator[tuple[Tensor, Tensor]]:
+            for crops, tags, word_mask in batches:
+                pictures = weighted_mean(self.regions.pooled(crops.features)[crops.slots], crops.mask.float())
+                yield from zip(pictures, label_counts(tags, word_mask, self.regions.labels), strict=True)
+
+        self.regions.fit(posts())
 
     def keep(self, words: Tensor) -> Tensors:
         return {"states": self.project(words.detach()).float()}

@@ -19,8 +19,7 @@ from mner.models.base import Crops, TrainableModel
 from mner.post import Post
 from mner.runtime.seeing import Seen
 from mner.threads import ordered_map
-
-_SAMPLE_CROPS = 1000
+from mner.training.examples import Example
 
 
 class Features(ABC):
@@ -43,12 +42,12 @@ class Features(ABC):
         arrays = [np.array([self.table.crops[number].order for number in places]), *pad(slots)]
         return Crops(self._features(list(places)), *(torch.from_numpy(array).to(self._device) for array in arrays))
 
-    @torch.no_grad()
-    def sample(self, posts: Sequence[Post]) -> Iterator[Tensor]:
-        """Batches of the features of some of the posts' crops, spread evenly over them."""
-        numbers = self._numbers(posts)
-        for batch in batched(numbers[:: 1 + len(numbers) // _SAMPLE_CROPS], self._batch, strict=False):
-            yield self._features(batch)
+    def labelled(self, examples: Iterable[Example]) -> Iterator[tuple[Crops, Tensor, Tensor]]:
+        """The examples that have pictures, as batches of their crops, tags and word mask."""
+        for batch in batched((example for example in examples if example.crops), self._batch, strict=False):
+            if crops := self.crops([example.crops for example in batch]):
+                tags, word_mask = pad([example.tags for example in batch])
+                yield crops, torch.from_numpy(tags), torch.from_numpy(word_mask)
 
     @torch.inference_mode()
     def see(self, model: TrainableModel, posts: Sequence[Post]) -> list[Seen]:

@@ -110,9 +110,9 @@ class Run:
         ):
             features = self.features(scratch)
             images, see = (features.table, partial(features.see, model)) if features else (None, None)
-            if features and isinstance(model, GuardedModel):
-                model.regions.centre_on(features.sample(data.train))
             examples = make_examples(data.train, self.manifest, self.piecer, images, self.teacher)
+            if features and isinstance(model, GuardedModel):
+                model.fit_vote(features.labelled(examples))
             tagger = Tagger(
                 Parts(self.backend, data.labels, self.manifest.split_rule, self.piecer, see, names=self.names)
             )
