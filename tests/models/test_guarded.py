@@ -127,10 +127,8 @@ def test_unrelated_pictures_get_no_weight(train, by_name, tmp_path):
 
 def test_of_weights_that_get_as_many_right_the_surest_is_chosen(trained, data):
     """No picture misleads here, so each step up in weight makes right answers surer, until they round to 1."""
-    tagger, posts = (
-        mner.Tagger(mner.load(trained("base")).parts._replace(calibration={})),
-        list(mner.read(data, split="valid")),
-    )
+    tagger = mner.Tagger(mner.load(trained("base")).parts._replace(calibration={}))
+    posts = list(mner.read(data, split="valid"))
     weight = tagger.parts.backend.model.image_weight
     chosen = choose_image_weight(tagger, posts, weight.fill_)
     weight.div_(2)

@@ -42,7 +42,8 @@ def test_damping_a_loud_channel_cuts_the_error(tmp_path):
 
 
 def test_the_largest_values_do_not_overflow(tmp_path):
-    assert int8_error(np.ones((3, 256), np.float32), np.ones((256, 64), np.float32), tmp_path, True) < 0.01
+    weights = np.tile(np.float32([[64], [63]]), (128, 64))  # each pair sums to 127, so none is rounded
+    assert int8_error(np.ones((3, 256), np.float32), weights, tmp_path, True) < 1e-5
 
 
 def test_no_input_overflows_an_exports_16_bit_sums(exported):
