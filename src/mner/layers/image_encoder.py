@@ -1,5 +1,7 @@
 """A pretrained image encoder, as a grid of region features (eq. 6-7)."""
 
+import inspect
+import math
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +12,8 @@ from transformers import PreTrainedModel
 from transformers.models.resnet.modeling_resnet import ResNetConvLayer, ResNetShortCut
 
 from mner.folder import ImageSettings
+
+_ANY_SIZE = "interpolate_pos_encoding"  # without it, a ViT reads only the size that it was trained on
 
 
 class Normalise(nn.Module):
@@ -29,12 +33,13 @@ class Normalise(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """If `pooled`, a crop is one region: a ViT's class token, or the mean of a convolutional grid."""
+    """If `pooled`, a crop is one region: the encoder's class token or, if it has none, the mean of its grid."""
 
     def __init__(self, model: PreTrainedModel, settings: ImageSettings, size: int, pooled: bool = False) -> None:
         super().__init__()
         self.model, self.pooled = model.eval(), pooled
         self.normalise = Normalise(settings)
+        self._options = {_ANY_SIZE: True} if _ANY_SIZE in inspect.signature(model.forward).parameters else {}
         for layer in model.modules():
             if isinstance(layer, ResNetConvLayer | ResNetShortCut):
                 layer.forward = partial(_folded_convolution, layer)
@@ -61,11 +66,13 @@ class ImageEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
-        features = self.model(pixel_values=self.normalise(pixels)).last_hidden_state
-        if features.ndim == 3:
-            return features[:, :1] if self.pooled else features
-        features = features.flatten(2).mT
-        return features.mean(1, keepdim=True) if self.pooled else features
+        features = self.model(pixel_values=self.normalise(pixels), **self._options).last_hidden_state
+        if features.ndim == 4:
+            features = features.flatten(2).mT
+        if not self.pooled:
+            return features
+        only_grid = math.isqrt(features.shape[1]) ** 2 == features.shape[1]  # a class token comes before the square
+        return features.mean(1, keepdim=True) if only_grid else features[:, :1]
 
 
 def _folded_weights(layer: Any) -> tuple[Tensor, Tensor]:

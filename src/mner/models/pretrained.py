@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import MODEL_MAPPING, AutoConfig, AutoModel, AutoTokenizer, ImageProcessingMixin, PreTrainedModel
 from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
@@ -17,6 +17,12 @@ from mner.errors import InputError, MnerError
 from mner.folder import ImageSettings, could_be_hub_name
 
 _PREPROCESSOR = "preprocessor_config.json"
+_PROCESSOR_FILES = (_PREPROCESSOR, "processor_config.json")
+_UNFIT = (
+    "vit_mae",  # hides patches at random
+    "siglip2_vision_model",  # NaFlex, which takes patches in place of pixels
+    "xlnet",  # has the batch on its second axis
+)
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
@@ -63,11 +69,15 @@ def load_weights(kind: Any, name: str | Path, **options: Any) -> PreTrainedModel
 
 
 def load_encoder(name: str | Path, main_input: str) -> PreTrainedModel:
+    """Of a model of both text and pictures, such as CLIP, the half that reads pictures is an image encoder."""
     model = load_weights(AutoModel, name)
-    config = model.config
-    if model.main_input_name != main_input or config.is_encoder_decoder or "vision_config" in config.sub_configs:
+    if main_input == "pixel_values" and type(getattr(model.config, "vision_config", None)) in MODEL_MAPPING:
+        model = getattr(model, "vision_model", model)
+    config, kind = model.config, model.config.model_type
+    unfit = kind in _UNFIT or config.is_encoder_decoder or "vision_config" in config.sub_configs
+    if unfit or model.main_input_name != main_input:
         wanted = "a text" if main_input == "input_ids" else "an image"
-        raise InputError(f"{name}: this {config.model_type} model is not {wanted} encoder. Choose one that is.")
+        raise InputError(f"{name}: mner cannot use a model of type {kind} as {wanted} encoder. Choose another.")
     return model
 
 
@@ -79,15 +89,15 @@ def load_tokenizer(name: str | Path) -> tuple[Tokenizer, int]:
         backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     if backend.get_vocab_size(with_added_tokens=False) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name}: there is no tokenizer beside the weights. Save it there with save_pretrained.")
-    # The RoBERTa family keeps two positions for itself.
-    return backend, min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 514) - 2)
+    positions = getattr(config, "max_position_embeddings", -1)  # -1 is XLNet's word for no limit
+    return backend, min(tokenizer.model_max_length, positions - 2 if positions > 0 else 512)  # RoBERTa keeps two
 
 
 def load_image_settings(name: str | Path) -> ImageSettings:
-    """Read from the file itself, since transformers' image processors need torchvision."""
+    """Only the settings are read, since transformers' image processors need torchvision."""
     with loading(name):
-        path = cached_file(name, _PREPROCESSOR, _raise_exceptions_for_missing_entries=False)
-        values = _IMAGENET | (json.loads(Path(path).read_bytes()) if path else {})
+        files = (cached_file(name, own, _raise_exceptions_for_missing_entries=False) for own in _PROCESSOR_FILES)
+        values = _IMAGENET | (ImageProcessingMixin.get_image_processor_dict(name)[0] if any(files) else {})
         return ImageSettings(mean=values["image_mean"], std=values["image_std"])
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
+from mner.config import ImageConfig
 from mner.errors import InputError
-from mner.folder import DETECTOR, HEAD, IMAGE_ENCODER, TEXT_ENCODER, Manifest
+from mner.folder import DETECTOR, HEAD, IMAGE_ENCODER, TEXT_ENCODER, ImageSettings, Manifest
 from mner.layers.image_encoder import ImageEncoder
 from mner.layers.text_encoder import TextEncoder
 from mner.models.base import TrainableModel
@@ -25,11 +26,9 @@ def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableMode
     text_encoder = TextEncoder(load_encoder(folder / TEXT_ENCODER if folder else config.text.encoder, "input_ids"))
     image_encoder = detector = None
     if manifest.image is not None and config.image.encoder is not None:
-        source, pooled = folder / IMAGE_ENCODER if folder else config.image.encoder, config.image.regions != "whole"
+        source = folder / IMAGE_ENCODER if folder else config.image.encoder
         with loading(source), torch.random.fork_rng([]):  # so that the head starts the same with pictures or without
-            image_encoder = ImageEncoder(
-                load_encoder(source, "pixel_values"), manifest.image, config.image.size, pooled
-            )
+            image_encoder = _image_encoder(source, manifest.image, config.image)
             if config.image.regions == "detector":
                 detector = load_detector(folder / DETECTOR if folder else config.image.detector)
     model: TrainableModel
@@ -41,6 +40,17 @@ def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableMode
         model = TextModel(config, text_encoder, None, tags)
     model.detector = detector
     return model.eval()
+
+
+def _image_encoder(source: str | Path, settings: ImageSettings, config: ImageConfig) -> ImageEncoder:
+    model = load_encoder(source, "pixel_values")
+    try:
+        return ImageEncoder(model, settings, config.size, pooled=config.regions != "whole")
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{source}: this encoder cannot read a picture of {config.size} pixels a side ({error}). "
+            "Set image.size to the size that it was trained on."
+        ) from error
 
 
 def save_model(model: TrainableModel, folder: Path) -> None:

@@ -1,0 +1,63 @@
+"""Encoders of other families than the presets', each tiny and with random weights."""
+
+import json
+
+import pytest
+import tiny
+import torch
+from transformers import AutoConfig, AutoModel
+
+import mner
+from mner.folder import ImageSettings, read_manifest
+from mner.layers.image_encoder import ImageEncoder
+from mner.models.pretrained import load_encoder
+
+SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+PICTURES = SIZES | {"image_size": 32, "patch_size": 16}
+BOTH = {"vision_config": PICTURES, "text_config": SIZES}
+HALF = ImageSettings(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
+
+
+def save(kind, sizes, folder):
+    torch.manual_seed(0)
+    (model := AutoModel.from_config(AutoConfig.for_model(kind, **sizes))).save_pretrained(folder)
+    return model.eval()
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip"])
+def test_a_model_of_text_and_pictures_lends_its_picture_half(kind, train, data, tmp_path):
+    whole = save(kind, BOTH, tmp_path / kind)
+    processor = {"image_processor": {"image_mean": HALF.mean, "image_std": HALF.std}}
+    (tmp_path / kind / "processor_config.json").write_text(json.dumps(processor))
+    train(tmp_path / "model", settings={"image.encoder": str(tmp_path / kind)})
+    assert read_manifest(tmp_path / "model").image == HALF
+    tagger = mner.load(tmp_path / "model", device="cpu")
+    assert mner.evaluate(tagger, data).strict.f1 == 1
+    pixels = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
+    expected = whole.get_image_features(pixels.permute(0, 3, 1, 2) / 127.5 - 1).last_hidden_state
+    torch.testing.assert_close(tagger.parts.backend.model.image_encoder(pixels), expected)
+
+
+@pytest.mark.parametrize(("kind", "has_class_token"), [("vit", True), ("deit", True), ("ijepa", False)])
+@pytest.mark.parametrize("size", [32, 48])
+def test_a_crop_of_any_size_is_its_class_token_or_else_its_mean(kind, has_class_token, size, tmp_path):
+    plain, pixels = save(kind, PICTURES, tmp_path), torch.randint(256, (2, size, size, 3), dtype=torch.uint8)
+    tokens = plain(pixels.permute(0, 3, 1, 2) / 127.5 - 1, interpolate_pos_encoding=size != 32).last_hidden_state
+    encoder = ImageEncoder(load_encoder(tmp_path, "pixel_values"), HALF, size, pooled=True)
+    torch.testing.assert_close(encoder(pixels)[:, 0], tokens[:, 0] if has_class_token else tokens.mean(1))
+
+
+@pytest.mark.parametrize(
+    ("part", "kind", "sizes", "message"),
+    [
+        ("image", "vit_mae", PICTURES, "cannot use a model of type vit_mae as an image encoder"),
+        ("image", "bert", SIZES, "cannot use a model of type bert as an image encoder"),
+        ("image", "aimv2_vision_model", PICTURES | {"image_size": 64}, "Set image.size"),
+        ("text", "clip", BOTH, "cannot use a model of type clip as a text encoder"),
+        ("text", "xlnet", {"d_model": 16, "n_layer": 1, "n_head": 2}, "cannot use a model of type xlnet"),
+    ],
+)
+def test_one_that_cannot_work_is_refused_with_the_cause(part, kind, sizes, message, train, tmp_path):
+    save(kind, sizes, tiny.save_text_encoder(tmp_path / kind))
+    with pytest.raises(mner.InputError, match=message):
+        train(tmp_path / "model", settings={f"{part}.encoder": str(tmp_path / kind)})
