@@ -5,7 +5,7 @@ import json
 import pytest
 import tiny
 import torch
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer, ByT5Tokenizer
 
 import mner
 from mner.folder import ImageSettings, read_manifest
@@ -61,3 +61,19 @@ def test_one_that_cannot_work_is_refused_with_the_cause(part, kind, sizes, messa
     save(kind, sizes, tiny.save_text_encoder(tmp_path / kind))
     with pytest.raises(mner.InputError, match=message):
         train(tmp_path / "model", settings={f"{part}.encoder": str(tmp_path / kind)})
+
+
+def test_a_tokenizer_that_cannot_work_is_refused_before_any_post_meets_it(train, tmp_path):
+    folder = tiny.save_text_encoder(tmp_path / "text", ["O", "B-RED"])
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_special_tokens({"mask_token": "<mask>"})  # which no post can produce
+    tokenizer.save_pretrained(folder)
+    assert mner.load(folder).tag("Ada <mask>").image_status == "none"
+    tokenizer.add_tokens(["Zorro"])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(mner.InputError, match='"Zorro" was added to the tokenizer'):
+        mner.load(folder)
+    (folder / "tokenizer.json").unlink()
+    ByT5Tokenizer().save_pretrained(folder)
+    with pytest.raises(mner.InputError, match="its ByT5Tokenizer has no form"):
+        train(tmp_path / "model", settings={"text.encoder": str(folder)})

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -86,9 +87,20 @@ def load_tokenizer(name: str | Path) -> tuple[Tokenizer, int]:
     with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if not tokenizer.is_fast:
+            raise InputError(
+                f"{name}: its {type(tokenizer).__name__} has no form in the tokenizers library, which mner reads "
+                "words with. Choose another text encoder."
+            )
         backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     if backend.get_vocab_size(with_added_tokens=False) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name}: there is no tokenizer beside the weights. Save it there with save_pretrained.")
+    for number, piece in backend.get_added_tokens_decoder().items():
+        if number >= getattr(config, "vocab_size", math.inf) and not piece.special:
+            raise InputError(
+                f'{name}: "{piece.content}" was added to the tokenizer, and the encoder has no embedding for it. '
+                "Call resize_token_embeddings, and save the encoder again."
+            )
     positions = getattr(config, "max_position_embeddings", -1)  # -1 is XLNet's word for no limit
     return backend, min(tokenizer.model_max_length, positions - 2 if positions > 0 else 512)  # RoBERTa keeps two
 
