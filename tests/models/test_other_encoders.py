@@ -34,8 +34,10 @@ def test_a_model_of_text_and_pictures_lends_its_picture_half(kind, train, data, 
     tagger = mner.load(tmp_path / "model", device="cpu")
     assert mner.evaluate(tagger, data).strict.f1 == 1
     pixels = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
-    expected = whole.get_image_features(pixels.permute(0, 3, 1, 2) / 127.5 - 1).last_hidden_state
-    torch.testing.assert_close(tagger.parts.backend.model.image_encoder(pixels), expected)
+    expected = whole.vision_model(pixels.permute(0, 3, 1, 2) / 127.5 - 1)
+    encoder = tagger.parts.backend.model.image_encoder
+    torch.testing.assert_close(encoder(pixels), expected.last_hidden_state)
+    torch.testing.assert_close(ImageEncoder(encoder.model, HALF, 32, pooled=True)(pixels)[:, 0], expected.pooler_output)
 
 
 @pytest.mark.parametrize(("kind", "has_class_token"), [("vit", True), ("deit", True), ("ijepa", False)])

@@ -33,7 +33,7 @@ class Normalise(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """If `pooled`, a crop is one region: the encoder's class token or, if it has none, the mean of its grid."""
+    """If `pooled`, a crop is one region: the encoder's own summary, else its class token, else its grid's mean."""
 
     def __init__(self, model: PreTrainedModel, settings: ImageSettings, size: int, pooled: bool = False) -> None:
         super().__init__()
@@ -66,9 +66,12 @@ class ImageEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
-        features = self.model(pixel_values=self.normalise(pixels), **self._options).last_hidden_state
+        output = self.model(pixel_values=self.normalise(pixels), **self._options)
+        features = output.last_hidden_state
         if features.ndim == 4:
             features = features.flatten(2).mT
+        elif self.pooled and "pooler_output" in output:
+            return output.pooler_output[:, None]
         if not self.pooled:
             return features
         only_grid = math.isqrt(features.shape[1]) ** 2 == features.shape[1]  # a class token comes before the square
