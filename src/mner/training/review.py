@@ -22,9 +22,10 @@ _CHUNK = 256
 def _tag_at_each_weight(
     tagger: Tagger, posts: Sequence[Post], set_weight: Callable[[float], object]
 ) -> list[list[Result]]:
-    """Each text and each picture is read once."""
+    """Each text and each picture is read once. Only `explain` needs more of a picture than its regions' mean."""
     assert tagger.parts.see is not None
     readings, seen = tagger.read(posts), tagger.parts.see(posts)
+    seen = [own if own.regions is None else own._replace(regions=own.regions.mean(0)[None]) for own in seen]
     remembering, ways = Tagger(tagger.parts._replace(see=lambda _: seen)), []
     for weight in _IMAGE_WEIGHTS:
         set_weight(weight)
