@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import sentencepiece
 import tiny
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer, ByT5Tokenizer
@@ -79,3 +80,18 @@ def test_a_tokenizer_that_cannot_work_is_refused_before_any_post_meets_it(train,
     ByT5Tokenizer().save_pretrained(folder)
     with pytest.raises(mner.InputError, match="its ByT5Tokenizer has no form"):
         train(tmp_path / "model", settings={"text.encoder": str(folder)})
+
+
+def test_a_folder_with_only_a_sentencepiece_model_gives_its_pieces(train, tmp_path):
+    """DeBERTa-v3 is published so."""
+    save("deberta-v2", SIZES | {"vocab_size": 40}, tmp_path)
+    with open(tmp_path / "spm.model", "wb") as file:
+        special = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "unk_piece": "[UNK]"}
+        special |= {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]"}
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(tiny.OPEN * 9), model_writer=file, vocab_size=40, hard_vocab_limit=False, **special
+        )
+    tagger = train(tmp_path / "out/model", "text", {"text.encoder": str(tmp_path), "train.epochs": 1})
+    plain = sentencepiece.SentencePieceProcessor(str(tmp_path / "spm.model"))
+    for word in ("look", "today", "back", "we"):
+        assert list(tagger.parts.piecer.pieces(word)) == [at for at in plain.encode(word) if at != plain["▁"]]
