@@ -61,4 +61,5 @@ def paired_bootstrap(a: Sequence[Counts], b: Sequence[Counts], seed: int = 0) ->
 
 
 def _f1(totals: NDArray[Any]) -> NDArray[np.float64]:
-    return totals[..., ::2] / np.maximum(totals[..., 1::2], 1)
+    correct, entities = totals[..., ::2], totals[..., 1::2].clip(min=1)  # as one expression, this takes mypy minutes
+    return correct / entities
