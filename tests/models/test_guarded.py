@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 
 import mner
 from mner.folder import Calibration, read_manifest
@@ -32,30 +32,18 @@ def test_the_votes_loss_matches_a_plain_loop():
     torch.testing.assert_close(VotingRegions.loss(votes, label_counts(tags, mask, 2)), expected)
 
 
-@pytest.mark.parametrize("posts", [5, 600])
-def test_the_vote_is_a_ridge_regression_over_entity_words(posts):
-    random = np.random.default_rng(posts)
-    pictures, counts = random.normal(1, 2, (posts, 20)), random.poisson(0.6, (posts, 3))
-    counts[0] = 0
-    regions = VotingRegions(20, 3, 1)
-    regions.fit(zip(torch.tensor(pictures), torch.tensor(counts), strict=True))
-    post, label = np.array([at for at, count in np.ndenumerate(counts) for _ in range(count)]).T
-    words = pictures[post]
-    oracle = Ridge(5 * words.var(0).sum() * len(words) / len(set(post))).fit(words, 4 * np.eye(3)[label])
-    np.testing.assert_allclose(regions.weights, oracle.coef_.T, atol=1e-5)
-    np.testing.assert_allclose(regions.centre, words.mean(0), atol=1e-5)
-
-
-@pytest.mark.parametrize("counts", [[[0, 0], [0, 0]], [[1, 0], [0, 2]]])
+@pytest.mark.parametrize("counts", [[[0, 0], [0, 0]], [[1, 0], [0, 2]], [[1, 0]]])
 def test_there_is_no_vote_without_entities_or_with_one_picture_for_all(counts):
     regions = VotingRegions(6, 2, 1)
-    regions.fit((torch.linspace(0.1, 2, 6), own) for own in torch.tensor(counts))
+    regions.fit(torch.linspace(0.1, 2, 6).expand(len(counts), -1), torch.tensor(counts))
     assert regions.weights.abs().max() < 1e-6
 
 
 def test_a_pictures_vote_does_not_depend_on_its_features_scale_and_the_average_picture_has_none():
     regions, features = VotingRegions(6, 2, 3), torch.rand(5, 4, 6, generator=torch.Generator().manual_seed(0))
-    regions.fit(zip(regions.pooled(features), torch.eye(2)[[0, 1, 1, 0, 1]], strict=True))
+    labels = torch.eye(2)[[0, 1, 1, 0, 1]]
+    features[..., :2] += 2 * labels[:, None]  # every picture goes with its post, so all count in the average
+    regions.fit(regions.pooled(features), labels)
     votes, louder = (regions.votes(regions(own, None)).mean(1) for own in (features, 7 * features))
     torch.testing.assert_close(votes, louder)
     assert votes.mean(0).abs().max() < 1e-5 < votes.abs().min()

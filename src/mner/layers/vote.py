@@ -1,17 +1,14 @@
 """The picture's vote on the labels of its post's entities, and how far a text should trust it."""
 
-from collections.abc import Iterable
-from itertools import batched
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mner.layers.clues import categories_of
 from mner.layers.relevance import weighted_mean
+from mner.layers.ridge import Ridge, related
 
 _SCALE = 4  # at which votes are about as large as log odds
-_RIDGE = 5  # as many posts' worth of variance holds the vote back
 
 
 def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
@@ -56,24 +53,17 @@ class VotingRegions(nn.Module):
         """(crops, regions, channels) to what `fit` takes for each crop."""
         return _scaled(features).mean(1)
 
-    def fit(self, posts: Iterable[tuple[Tensor, Tensor]]) -> None:
-        """The ridge regression that minimises `loss`, from each post's mean `pooled` crop and its `label_counts`."""
-        channels, total = len(self.centre), 0
-        sums = torch.zeros(2 * [channels + self.labels + 1], dtype=torch.float64)
-        for chunk in batched((post for post in posts if post[1].any()), 256, strict=False):
-            pictures, counts = (torch.stack(part).cpu().double() for part in zip(*chunk, strict=True))
-            words = counts.sum(1, keepdim=True)
-            rows = torch.cat([pictures, counts / words, torch.ones_like(words)], 1)
-            sums.addmm_(rows.T, rows * words)
-            total += len(chunk)
-        if not total:
-            return
-        moments = sums / sums[-1, -1]
-        covariance = (moments - moments[-1].outer(moments[-1]))[:channels, :-1]
-        own, with_labels = covariance.split([channels, self.labels], 1)
-        ridge = (_RIDGE * own.trace() / total + 1e-6) * torch.eye(channels)
-        self.centre.copy_(moments[-1, :channels])
-        self.weights.copy_(_SCALE * torch.linalg.solve(own + ridge, with_labels))
+    def fit(self, pictures: Tensor, counts: Tensor) -> None:
+        """From each post's mean `pooled` crop and its `label_counts`.
+
+        A first ridge regression minimises `loss`. Pictures that do not show their posts' entities blur it, so a second
+        counts each word for as much as it seems to go with its picture.
+        """
+        if counts.any():
+            counts = counts.double()
+            ridge = Ridge(pictures, counts * related(Ridge(pictures, counts).left_out(), counts))
+            self.centre.copy_(ridge.centre)
+            self.weights.copy_(_SCALE * ridge.weights)
 
     def forward(self, features: Tensor, order: Tensor) -> Tensor:
         centred = _scaled(features) - self.centre

@@ -1,6 +1,6 @@
 """A text tagger, and the picture's vote on each entity's type, weighed by its relevance. See `docs/guarded.md`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -38,13 +38,12 @@ class GuardedModel(TextModel):
     @torch.no_grad()
     def fit_vote(self, batches: Iterable[tuple[Crops, Tensor, Tensor]]) -> None:
         """Before training, from batches of posts' crops, tags and word mask."""
-
-        def posts() -> Iterator[tuple[Tensor, Tensor]]:
-            for crops, tags, word_mask in batches:
-                pictures = weighted_mean(self.regions.pooled(crops.features)[crops.slots], crops.mask.float())
-                yield from zip(pictures, label_counts(tags, word_mask, self.regions.labels), strict=True)
-
-        self.regions.fit(posts())
+        pictures, counts = [], []
+        for crops, tags, word_mask in batches:
+            pictures.append(weighted_mean(self.regions.pooled(crops.features)[crops.slots], crops.mask.float()).cpu())
+            counts.append(label_counts(tags, word_mask, self.regions.labels).cpu())
+        if counts:
+            self.regions.fit(torch.cat(pictures), torch.cat(counts))
 
     def keep(self, words: Tensor) -> Tensors:
         return {"states": self.project(words.detach()).float()}
