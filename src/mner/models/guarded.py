@@ -1,7 +1,8 @@
 """A text tagger, and the picture's vote on each entity's type, weighed by its relevance. See `docs/guarded.md`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -38,12 +39,16 @@ class GuardedModel(TextModel):
     @torch.no_grad()
     def fit_vote(self, batches: Iterable[tuple[Crops, Tensor, Tensor]]) -> None:
         """Before training, from batches of posts' crops, tags and word mask."""
-        pictures, counts = [], []
-        for crops, tags, word_mask in batches:
-            pictures.append(weighted_mean(self.regions.pooled(crops.features)[crops.slots], crops.mask.float()).cpu())
-            counts.append(label_counts(tags, word_mask, self.regions.labels).cpu())
-        if counts:
-            self.regions.fit(torch.cat(pictures), torch.cat(counts))
+        widths = list(self.regions.weights.shape)
+
+        def posts() -> Iterator[np.ndarray]:
+            for crops, tags, word_mask in batches:
+                pictures = weighted_mean(self.regions.pooled(crops.features)[crops.slots], crops.mask.float())
+                yield from np.hstack([pictures.cpu(), label_counts(tags, word_mask, self.regions.labels).cpu()])
+
+        # One growing array: a small tensor kept from each batch would cut up the heap, and take thirty times the room.
+        rows = np.fromiter(posts(), (np.float32, sum(widths)))
+        self.regions.fit(*torch.from_numpy(rows).split(widths, 1))
 
     def keep(self, words: Tensor) -> Tensors:
         return {"states": self.project(words.detach()).float()}
