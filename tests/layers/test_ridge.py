@@ -67,3 +67,11 @@ def test_the_vote_gains_on_one_regression_if_pictures_are_unrelated_and_loses_no
         (((new - own.centre) @ own.weights).argmax(1) != shown).sum() for own in (regions, Ridge(pictures, counts))
     )
     assert vote <= most * plain
+
+
+def test_features_that_are_not_finite_are_left_for_training_to_report():
+    pictures, counts, _, _ = clusters(0, apart=1)
+    pictures[7] = torch.inf
+    regions = VotingRegions(64, 4, 1)
+    regions.fit(pictures, counts)
+    assert not regions(torch.ones(1, 1, 64), None).isfinite().any()

@@ -29,7 +29,7 @@ class Ridge:
         self.centre = sums[-1, :channels]
         covariance = sums[:-1, :channels] - self.centre.outer(self.centre)
         covariance.diagonal().add_(_RIDGE * covariance.trace() / words.count_nonzero() + 1e-6)
-        self._root = torch.linalg.cholesky(covariance)
+        self._root = torch.linalg.cholesky_ex(covariance).L  # training reports features that are not finite
         self.weights = torch.cholesky_solve(sums[:-1, channels:], self._root)
 
     def left_out(self) -> Tensor:
