@@ -69,6 +69,16 @@ def test_the_vote_gains_on_one_regression_if_pictures_are_unrelated_and_loses_no
     assert vote <= most * plain
 
 
+def test_where_every_picture_is_related_the_vote_is_one_regression_at_the_scale_of_log_odds():
+    pictures, counts, _, _ = clusters(0, apart=1)
+    regions = VotingRegions(64, 4, 1)
+    regions.fit(pictures, counts)
+    words = pictures.double().numpy()
+    oracle = linear_model.Ridge(5 * words.var(0).sum()).fit(words, 4 * counts.numpy())
+    np.testing.assert_allclose(regions.weights, oracle.coef_.T, atol=1e-5)
+    np.testing.assert_allclose(regions.centre, words.mean(0), atol=1e-5)
+
+
 def test_features_that_are_not_finite_are_left_for_training_to_report():
     pictures, counts, _, _ = clusters(0, apart=1)
     pictures[7] = torch.inf

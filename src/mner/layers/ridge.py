@@ -1,7 +1,5 @@
 """A linear map from a post's picture to the labels of its entities, when many pictures show something else."""
 
-from itertools import product
-
 import torch
 from torch import Tensor
 
@@ -36,8 +34,9 @@ class Ridge:
         """(posts, labels): what each post would get from the regression on all the others."""
         answers, distances = [], []
         for own in self._pictures.split(_CHUNK):
-            answers.append((own - self.centre) @ self.weights)
-            whitened = torch.linalg.solve_triangular(self._root, (own - self.centre).T, upper=False)
+            centred = own - self.centre
+            answers.append(centred @ self.weights)
+            whitened = torch.linalg.solve_triangular(self._root, centred.T, upper=False)
             distances.append(whitened.square().sum(0))
         leverage = self._share * (1 + torch.cat(distances)[:, None])
         return (torch.cat(answers) - leverage * self._targets) / (1 - leverage).clamp(min=1e-6)
@@ -51,11 +50,11 @@ def related(answers: Tensor, counts: Tensor) -> Tensor:
     is related, that share comes out as 0, and even a picture that is hard to name keeps its whole weight.
     """
     usual = (counts.sum(0) / counts.sum()).clamp(min=1e-12)
-
-    def chances(sharpness: float, unrelated: float) -> tuple[Tensor, Tensor]:
-        own = (1 - unrelated) * (sharpness * answers + usual.log()).softmax(-1).clamp(min=1e-300)
-        return own, own + unrelated * usual
-
-    mixtures = (chances(*pair) for pair in product(_SHARPNESSES, _UNRELATED_SHARES))
+    named = ((sharpness * answers + usual.log()).softmax(-1).clamp(min=1e-300) for sharpness in _SHARPNESSES)
+    mixtures = (
+        ((1 - unrelated) * chances, (1 - unrelated) * chances + unrelated * usual)
+        for chances in named
+        for unrelated in _UNRELATED_SHARES
+    )
     own, either = max(mixtures, key=lambda mixture: (counts * mixture[1].log()).sum().item())
     return own / either
