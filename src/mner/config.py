@@ -22,6 +22,7 @@ class TextConfig(Section):
     shorten_urls: bool = True
     context_pieces: int = Field(default=0, ge=0)
     context_dropout: float = Field(default=0.15, ge=0, lt=1)
+    encoder_dropout: bool = True
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 

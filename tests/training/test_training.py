@@ -54,6 +54,16 @@ def test_the_adversary_starts_when_the_warm_up_ends(train, tmp_path, monkeypatch
     assert pushes == [0] * 2 + [0.1] * 6
 
 
+def test_without_its_dropout_an_encoder_learns_as_one_that_has_none(train, tmp_path):
+    def learned(share, on):
+        encoder = tiny.save_text_encoder(tmp_path / f"text-{share}", dropout=share)
+        settings = {"text.encoder": str(encoder), "text.encoder_dropout": on, "train.epochs": 2}
+        train(tmp_path / "model", "base", settings, overwrite=True)
+        return weights(tmp_path / "model")
+
+    assert learned(0, on=True) == learned(0.1, on=False) != learned(0.1, on=True)
+
+
 def test_the_average_is_kept_and_does_not_steer_training(train, tmp_path, monkeypatch):
     real, seen = Trainer.step, []
 

@@ -1,6 +1,7 @@
 """A pretrained text encoder, read at each word's first piece (eq. 1)."""
 
 from contextvars import ContextVar
+from typing import Self
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -14,14 +15,19 @@ _word_starts: ContextVar[Tensor] = ContextVar("word_starts")  # several threads 
 class TextEncoder(nn.Module):
     """Nothing reads the other pieces after the last attention, so an encoder built like BERT drops them there."""
 
-    def __init__(self, model: PreTrainedModel) -> None:
+    def __init__(self, model: PreTrainedModel, dropout: bool = True) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._dropout = model, dropout
         self.width: int = model.config.hidden_size
         self._picks_early = model.config.model_type in _BUILT_LIKE_BERT
         if self._picks_early:
             last = model.get_submodule(f"encoder.layer.{model.config.num_hidden_layers - 1}.attention.output")
             last.register_forward_pre_hook(lambda _, inputs: tuple(pick(own, _word_starts.get()) for own in inputs))
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.model.train(mode and self._dropout)
+        return self
 
     def forward(self, pieces: Tensor, piece_mask: Tensor, word_starts: Tensor) -> Tensor:
         """(posts, pieces) to (posts, words, width)."""

@@ -23,7 +23,8 @@ from mner.tags import tag_names
 def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableModel:
     """A model with a new head, on the pretrained parts that are in `folder` or else that the config names."""
     config, tags = manifest.config, len(tag_names(manifest.labels))
-    text_encoder = TextEncoder(load_encoder(folder / TEXT_ENCODER if folder else config.text.encoder, "input_ids"))
+    pretrained = load_encoder(folder / TEXT_ENCODER if folder else config.text.encoder, "input_ids")
+    text_encoder = TextEncoder(pretrained, config.text.encoder_dropout)
     image_encoder = detector = None
     if manifest.image is not None and config.image.encoder is not None:
         source = folder / IMAGE_ENCODER if folder else config.image.encoder
