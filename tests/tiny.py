@@ -50,7 +50,8 @@ def save_resnet(folder):
 
     torch.manual_seed(0)
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
-    transformers.ResNetModel(config).save_pretrained(folder)
+    config.num_labels = 40  # enough for an export to make its products int8
+    transformers.ResNetForImageClassification(config).save_pretrained(folder)
     return folder
 
 

@@ -112,12 +112,15 @@ def test_the_cua_preset_has_the_papers_settings():
     assert (config.cua.contrastive_weight, config.cua.kl_weight, config.cua.temperature) == (0.3, 0.01, 0.07)
 
 
+@pytest.mark.parametrize("preset", ["cua", "base"])
 @pytest.mark.parametrize("frozen", [True, False])
-def test_only_an_unfrozen_image_encoder_moves(frozen, train, encoders, tmp_path):
-    train(tmp_path / "model", "cua", {"image.frozen": frozen, "train.epochs": 1})
+def test_only_an_unfrozen_image_encoder_moves(frozen, preset, train, encoders, tmp_path):
+    train(tmp_path / "model", preset, {"image.frozen": frozen, "train.epochs": 1})
     before, after = (
-        load_file(at / "model.safetensors") for at in (encoders / "resnet", tmp_path / "model/image_encoder")
+        {name.removeprefix("resnet."): weight for name, weight in load_file(at / "model.safetensors").items()}
+        for at in (encoders / "resnet", tmp_path / "model/image_encoder")
     )
-    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert before.keys() - after.keys() == ({"classifier.1.weight", "classifier.1.bias"} if preset == "cua" else set())
+    moved = {name for name in after if not torch.equal(before[name], after[name])}
     assert bool(moved) != frozen
-    assert not any("running" in name for name in moved)
+    assert not any("running" in name or "classifier" in name for name in moved)

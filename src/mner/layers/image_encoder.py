@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, ResNetForImageClassification
 from transformers.models.resnet.modeling_resnet import ResNetConvLayer, ResNetShortCut
 
 from mner.folder import ImageSettings
@@ -47,6 +47,12 @@ class ImageEncoder(nn.Module):
             _, regions, channels = self(torch.zeros(1, size, size, 3, dtype=torch.uint8)).shape
         self.shape: tuple[int, int] = (regions, channels)
 
+    @property
+    def classifier(self) -> nn.Linear | None:
+        """The pretrained layer that names a crop's class from the mean of its regions, if the model has one."""
+        last = self.model.classifier[-1] if isinstance(self.model, ResNetForImageClassification) else None
+        return last if isinstance(last, nn.Linear) else None
+
     def train(self, mode: bool = True) -> Self:
         """BatchNorm statistics stay frozen: batches are small, and a post must not depend on its neighbours."""
         super().train(mode)
@@ -66,7 +72,8 @@ class ImageEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) bytes to (pictures, regions, channels)."""
-        output = self.model(pixel_values=self.normalise(pixels), **self._options)
+        body = self.model.resnet if isinstance(self.model, ResNetForImageClassification) else self.model
+        output = body(pixel_values=self.normalise(pixels), **self._options)
         features = output.last_hidden_state
         if features.ndim == 4:
             features = features.flatten(2).mT

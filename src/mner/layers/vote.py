@@ -7,8 +7,10 @@ from torch import Tensor, nn
 from mner.layers.clues import categories_of
 from mner.layers.relevance import weighted_mean
 from mner.layers.ridge import Ridge, related
+from mner.layers.subject import Subject
 
 _SCALE = 4  # at which votes are about as large as log odds
+_SUBJECT = 1.5  # how many times as long as a crop's own features a sure subject is
 
 
 def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
@@ -32,26 +34,30 @@ def _normalised(features: Tensor) -> Tensor:
 class VotingRegions(nn.Module):
     """Each region's scores for the labels, then a fixed random sketch of it. A picture is the mean of its regions.
 
-    So a vote is a linear function of the crop's mean features, which are what its encoder was trained on. It is fitted
-    to name the label by itself. Fitted to what the text gets wrong, it would learn little, because the text soon gets
-    every training post right.
+    So a vote is a linear function of the crop's mean features, which are what its encoder was trained on, plus its
+    `Subject` if the encoder has a `classifier`. It is fitted to name the label by itself. Fitted to what the text gets
+    wrong, it would learn little, because the text soon gets every training post right.
     """
 
     centre: Tensor
     weights: Tensor
     sketch: Tensor
 
-    def __init__(self, channels: int, labels: int, sketch: int) -> None:
+    def __init__(self, channels: int, labels: int, sketch: int, classifier: nn.Linear | None = None) -> None:
         super().__init__()
         self.labels = labels
+        self.subject = None if classifier is None else Subject(classifier)
         self.register_buffer("centre", torch.zeros(channels))
         self.register_buffer("weights", torch.zeros(channels, labels))
         self.register_buffer("sketch", torch.randn(channels, sketch) / channels**0.5)
 
-    @staticmethod
-    def pooled(features: Tensor) -> Tensor:
+    def _described(self, features: Tensor) -> Tensor:
+        scaled = _scaled(features)
+        return scaled if self.subject is None else scaled.add(self.subject(features), alpha=_SUBJECT)
+
+    def pooled(self, features: Tensor) -> Tensor:
         """(crops, regions, channels) to what `fit` takes for each crop."""
-        return _scaled(features).mean(1)
+        return self._described(features).mean(1)
 
     def fit(self, pictures: Tensor, counts: Tensor) -> None:
         """From each post's mean `pooled` crop and its `label_counts`.
@@ -66,7 +72,7 @@ class VotingRegions(nn.Module):
             self.weights.copy_(_SCALE * ridge.weights)
 
     def forward(self, features: Tensor, order: Tensor) -> Tensor:
-        centred = _scaled(features) - self.centre
+        centred = self._described(features) - self.centre
         return torch.cat([centred @ self.weights, centred @ self.sketch], -1)
 
     def votes(self, regions: Tensor) -> Tensor:

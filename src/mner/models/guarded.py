@@ -31,7 +31,7 @@ class GuardedModel(TextModel):
         own, labels = config.guarded, tags // 2
         width = labels + own.width
         self.project = nn.Sequential(nn.Linear(text_encoder.width, width), nn.LayerNorm(width))
-        self.regions = VotingRegions(image_encoder.shape[1], labels, own.width)
+        self.regions = VotingRegions(image_encoder.shape[1], labels, own.width, image_encoder.classifier)
         self.trust = Trust(width, own.dropout)
         self.relevance = Relevance(width, labels, own.relevance_rank, own.dropout)
         self.register_buffer("image_weight", torch.zeros(()))  # chosen on the validation posts

@@ -10,7 +10,15 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer
-from transformers import MODEL_MAPPING, AutoConfig, AutoModel, AutoTokenizer, ImageProcessingMixin, PreTrainedModel
+from transformers import (
+    MODEL_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForImageClassification,
+    AutoTokenizer,
+    ImageProcessingMixin,
+    PreTrainedModel,
+)
 from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
@@ -80,6 +88,15 @@ def load_encoder(name: str | Path, main_input: str) -> PreTrainedModel:
         wanted = "a text" if main_input == "input_ids" else "an image"
         raise InputError(f"{name}: mner cannot use a model of type {kind} as {wanted} encoder. Choose another.")
     return model
+
+
+def load_image_encoder(name: str | Path, keep_classifier: bool) -> PreTrainedModel:
+    """Only a ResNet's classifier is kept, since it reads nothing but the mean of the regions."""
+    with loading(name):
+        saved_as = AutoConfig.from_pretrained(name, trust_remote_code=False).architectures
+    if keep_classifier and saved_as == ["ResNetForImageClassification"]:
+        return load_weights(AutoModelForImageClassification, name)
+    return load_encoder(name, "pixel_values")
 
 
 def load_tokenizer(name: str | Path) -> tuple[Tokenizer, int]:

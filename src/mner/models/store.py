@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
-from mner.config import ImageConfig
+from mner.config import Config
 from mner.errors import InputError
 from mner.folder import DETECTOR, HEAD, IMAGE_ENCODER, TEXT_ENCODER, ImageSettings, Manifest
 from mner.layers.image_encoder import ImageEncoder
@@ -15,7 +15,7 @@ from mner.models.cua import CuaModel
 from mner.models.detection import load_detector
 from mner.models.guarded import GuardedModel
 from mner.models.mfd import MfdModel
-from mner.models.pretrained import load_encoder, loading, quietly, save_image_settings
+from mner.models.pretrained import load_encoder, load_image_encoder, loading, quietly, save_image_settings
 from mner.models.text import TextModel
 from mner.tags import tag_names
 
@@ -29,7 +29,7 @@ def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableMode
     if manifest.image is not None and config.image.encoder is not None:
         source = folder / IMAGE_ENCODER if folder else config.image.encoder
         with loading(source), torch.random.fork_rng([]):  # so that the head starts the same with pictures or without
-            image_encoder = _image_encoder(source, manifest.image, config.image)
+            image_encoder = _image_encoder(source, manifest.image, config)
             if config.image.regions == "detector":
                 detector = load_detector(folder / DETECTOR if folder else config.image.detector)
     model: TrainableModel
@@ -43,13 +43,13 @@ def build_model(manifest: Manifest, folder: Path | None = None) -> TrainableMode
     return model.eval()
 
 
-def _image_encoder(source: str | Path, settings: ImageSettings, config: ImageConfig) -> ImageEncoder:
-    model = load_encoder(source, "pixel_values")
+def _image_encoder(source: str | Path, settings: ImageSettings, config: Config) -> ImageEncoder:
+    model = load_image_encoder(source, keep_classifier=config.model == "guarded")
     try:
-        return ImageEncoder(model, settings, config.size, pooled=config.regions != "whole")
+        return ImageEncoder(model, settings, config.image.size, pooled=config.image.regions != "whole")
     except (RuntimeError, ValueError) as error:
         raise InputError(
-            f"{source}: this encoder cannot read a picture of {config.size} pixels a side ({error}). "
+            f"{source}: this encoder cannot read a picture of {config.image.size} pixels a side ({error}). "
             "Set image.size to the size that it was trained on."
         ) from error
 
