@@ -5,7 +5,9 @@ import tiny
 import torch
 
 import mner
+from mner.layers.image_encoder import ImageEncoder
 from mner.models.detection import load_detector
+from mner.models.pretrained import load_image_encoder, load_image_settings
 
 pytestmark = pytest.mark.hub
 
@@ -25,3 +27,12 @@ def test_the_default_detector_finds_a_dog(real_data):
     pixels = torch.tensor(mner.images.pixels.load_pixels(real_data / "pictured/images/153.jpg", 448))[None]
     shares = detector.model(pixel_values=detector.normalise(pixels)).logits[0].softmax(-1)[:, :-1].amax(0)
     assert shares[detector.model.config.label2id["dog"]] > 0.9
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("preset", ["fast", "base"])
+def test_a_presets_image_encoder_keeps_a_classifier_that_knows_a_maltese_dog(preset, real_data):
+    name = mner.config.preset_config(preset).image.encoder
+    encoder = ImageEncoder(load_image_encoder(name, keep_classifier=True), load_image_settings(name), 224)
+    pixels = torch.tensor(mner.images.pixels.load_pixels(real_data / "pictured/images/153.jpg", 224))[None]
+    assert "Maltese" in encoder.model.config.id2label[encoder.classifier(encoder(pixels).mean(1)).argmax().item()]

@@ -11,6 +11,7 @@ from mner.layers.subject import Subject
 
 _SCALE = 4  # at which votes are about as large as log odds
 _SUBJECT = 1.5  # how many times as long as a crop's own features a sure subject is
+_SKETCH = 0.25  # any louder, and relevance learns the training pictures by heart and is noisy on new ones
 
 
 def label_counts(tags: Tensor, mask: Tensor, labels: int) -> Tensor:
@@ -49,7 +50,7 @@ class VotingRegions(nn.Module):
         self.subject = None if classifier is None else Subject(classifier)
         self.register_buffer("centre", torch.zeros(channels))
         self.register_buffer("weights", torch.zeros(channels, labels))
-        self.register_buffer("sketch", torch.randn(channels, sketch) / channels**0.5)
+        self.register_buffer("sketch", _SKETCH * torch.randn(channels, sketch) / channels**0.5)
 
     def _described(self, features: Tensor) -> Tensor:
         scaled = _scaled(features)
