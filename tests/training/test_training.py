@@ -112,6 +112,20 @@ def test_a_stopped_run_leaves_no_model_and_resumes_to_the_same_one(owner, name, 
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+def test_a_run_whose_encoder_was_replaced_is_not_resumed(train, tmp_path, monkeypatch):
+    settings = SHORT | {"image.encoder": str(tiny.save_resnet(tmp_path / "image"))}
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint.Checkpoints, "restore_best", stop)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "model", "cua", settings)
+    tiny.save_vit(tmp_path / "image")
+    with pytest.raises(mner.InputError, match="the checkpoint has no image_encoder"):
+        train(tmp_path / "model", "cua", settings, resume=True)
+
+
 def command(encoders, data, folder, preset, settings):
     (folder / "settings.json").write_text(json.dumps(tiny.settings(encoders, preset) | settings))
     return [

@@ -84,6 +84,11 @@ class Checkpoints:
                     "Repeat the first command with --resume, or start again with --overwrite."
                 )
         tensors = load_file(path)
+        if missing := self._weights.keys() - tensors.keys():
+            raise InputError(
+                f"{self.folder}: cannot resume, since the checkpoint has no {min(missing)}. "
+                "Put back the encoders and the mner that it was made with, or start again with --overwrite."
+            )
         self._load_weights(tensors)
         for key, value in tensors.items():
             name, _, part = key.partition(":")
