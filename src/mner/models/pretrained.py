@@ -92,10 +92,11 @@ def load_encoder(name: str | Path, main_input: str) -> PreTrainedModel:
 
 def load_image_encoder(name: str | Path, keep_classifier: bool) -> PreTrainedModel:
     """Only a ResNet's classifier is kept, since it reads nothing but the mean of the regions."""
-    with loading(name):
-        saved_as = AutoConfig.from_pretrained(name, trust_remote_code=False).architectures
-    if keep_classifier and saved_as == ["ResNetForImageClassification"]:
-        return load_weights(AutoModelForImageClassification, name)
+    if keep_classifier:
+        with loading(name):
+            saved_as = AutoConfig.from_pretrained(name, trust_remote_code=False).architectures
+        if saved_as == ["ResNetForImageClassification"]:
+            return load_weights(AutoModelForImageClassification, name)
     return load_encoder(name, "pixel_values")
 
 
