@@ -6,13 +6,13 @@ import shutil
 import signal
 import sys
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import hypothesis
 import pytest
 import tiny
+from filelock import FileLock
 
 import mner
 from mner.cli.app import main
@@ -63,29 +63,31 @@ def train(encoders, data):
 
 
 @pytest.fixture(scope="session")
-def trained(train, tmp_path_factory):
-    """The folder of a preset's tiny model, trained once."""
+def once(tmp_path_factory, worker_id):
+    """A model folder that the first worker to need it makes, and all of them read."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
 
-    @cache
-    def trained(preset):
-        folder = tmp_path_factory.mktemp(preset) / "model"
-        train(folder, preset)
+    def once(name, make):
+        folder = shared / name / "model"
+        with FileLock(shared / name / "lock"):
+            if not folder.exists():
+                make(folder)
         return folder
 
-    return trained
+    return once
 
 
 @pytest.fixture(scope="session")
-def exported(trained, data, tmp_path_factory):
+def trained(train, once):
+    """The folder of a preset's tiny model, trained for all its epochs."""
+    return lambda preset: once(preset, lambda folder: train(folder, preset, {"train.patience": 12}))
+
+
+@pytest.fixture(scope="session")
+def exported(trained, data, once):
     """The folder of that model's int8 export."""
-
-    @cache
-    def exported(preset):
-        folder = tmp_path_factory.mktemp(f"{preset}-export") / "model"
-        mner.export(trained(preset), folder, data=data)
-        return folder
-
-    return exported
+    return lambda preset: once(f"{preset}-export", lambda folder: mner.export(trained(preset), folder, data=data))
 
 
 @pytest.fixture(scope="session")
