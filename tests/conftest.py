@@ -80,8 +80,8 @@ def once(tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session")
 def trained(train, once):
-    """The folder of a preset's tiny model, trained for all its epochs."""
-    return lambda preset: once(preset, lambda folder: train(folder, preset, {"train.patience": 12}))
+    """The folder of a preset's tiny model."""
+    return lambda preset: once(preset, lambda folder: train(folder, preset))
 
 
 @pytest.fixture(scope="session")

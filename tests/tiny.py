@@ -142,7 +142,7 @@ def settings(encoders, preset):
         "mfd": {"width": 32, "layers": 1, "heads": 2},
         "guarded": {"width": 32},
         "train.min_steps": 0,
-        "train": {"epochs": 12, "patience": 3, "batch_size": 6, "accumulation": 1, "precision": "fp32"},
+        "train": {"epochs": 12, "patience": 12, "batch_size": 6, "accumulation": 1, "precision": "fp32"},
         "train.text_lr": 3e-3,
         "train.image_lr": 1e-3,
         "train.head_lr": 5e-3,

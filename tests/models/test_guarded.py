@@ -128,7 +128,7 @@ def test_of_weights_that_get_as_many_right_the_surest_is_chosen(trained, data):
 
 
 def test_relevance_tells_a_fitting_picture_from_another(train, by_name, tmp_path):
-    tagger = train(tmp_path / "model", settings={"train.patience": 12}, source=by_name * 2, valid=by_name)
+    tagger = train(tmp_path / "model", source=by_name * 2, valid=by_name)
     for text, fits, other in [("Ada is back", "RED", "BLUE"), ("Flo is back", "BLUE", "RED")]:
         own, swapped = (tagger.tag(text, tiny.picture(label)).image_relevance for label in (fits, other))
         assert swapped < 0.2 < 0.8 < own

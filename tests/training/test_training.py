@@ -240,7 +240,7 @@ def test_a_student_learns_from_the_teachers_scores_and_its_unlabelled_posts(expo
     posts = list(mner.read(data, split="train"))
     few = [post for post in posts if post.entities[0].text == "Ada"]
     unlabelled = [replace(post, entities=None) for post in posts]
-    settings = tiny.settings(encoders, "fast") | {"train.patience": 12}
+    settings = tiny.settings(encoders, "fast")
     student = mner.distill(
         exported("cua"), few, tmp_path / "model", valid=few * 2, unlabelled=unlabelled, settings=settings
     )
